@@ -1,0 +1,1 @@
+"""Public data that ships with the package; README.md gives the credit."""

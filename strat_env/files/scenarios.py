@@ -1,0 +1,214 @@
+"""Scenarios as plain data and as TOML files. A file is data: it never runs code."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomli_w
+from pydantic import ConfigDict, Field
+from scipy import stats
+
+from strat_env import checks
+from strat_env.files.schema import Section, parse, require_version
+from strat_env.files.text import read_toml
+from strat_env.model.context import Response, Share
+from strat_env.model.costs import Cost
+from strat_env.model.fico import FicoPopulation
+from strat_env.model.game import Loss
+from strat_env.model.population import Population
+from strat_env.model.registry import COSTS, RESPONSES, SHARES
+from strat_env.model.scenario import Group, Responses, Scenario, constant_shares, with_shares
+from strat_env.model.table import TablePopulation
+
+VERSION = 1
+Number = Annotated[float, Field(strict=True)]
+_FAMILIES = [name for name, value in vars(stats).items() if isinstance(value, stats.rv_continuous)]
+# The keys that each kind of population needs, and those that it may have.
+_KINDS = {
+    "file": (["file", "score", "label"], ["group", "weight", "positive_label", "lower_is_better", "decimal"]),
+    "dataset": (["dataset"], ["group", "by_group"]),
+    "negative": (["negative", "positive"], ["positive_rate"]),
+}
+
+
+class _Distribution(Section):
+    model_config = ConfigDict(extra="allow")
+    distribution: str
+
+
+class _Population(Section):
+    positive_rate: Number = 0.5
+    negative: _Distribution | None = None
+    positive: _Distribution | None = None
+    dataset: str | None = None
+    by_group: bool = False
+    file: Path | None = None
+    score: str = ""
+    label: str = ""
+    group: str | None = None
+    weight: str | None = None
+    positive_label: str | bool | int | float | None = None
+    lower_is_better: bool = False
+    decimal: str | None = None
+
+
+class _Loss(Section):
+    false_accept: Number = 1.0
+    false_reject: Number = 1.0
+
+
+class _Group(Section):
+    name: str
+    share: Number | None = None
+    population: _Population | None = None
+    cost: dict[str, Any] | None = None
+    responses: list[dict[str, Any]] | None = None
+
+
+class _Scenario(Section):
+    version: int = VERSION
+    thresholds: list[Number]
+    benefit: Number = 1.0
+    population: _Population | None = None
+    cost: dict[str, Any] = Field(default_factory=dict)
+    loss: _Loss = Field(default_factory=_Loss)
+    responses: list[dict[str, Any]]
+    groups: list[_Group] = Field(default_factory=list)
+
+
+class _WithGroups(_Scenario):
+    """Where every group has responses of its own, the scenario needs none."""
+
+    responses: list[dict[str, Any]] = Field(default_factory=lambda: [{"type": "rational"}])
+
+
+def read_scenario(path: Path) -> Scenario:
+    data = read_toml(path)
+    try:
+        return scenario_from_dict(data, path.parent)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def write_scenario(scenario: Scenario, path: Path) -> None:
+    """Tables are named relative to the file, so that the two can move together."""
+    data = scenario_to_dict(scenario)
+    for holder in (data, *data.get("groups", [])):
+        if "file" in holder.get("population", {}):
+            relative = os.path.relpath(holder["population"]["file"], path.resolve().parent)
+            holder["population"]["file"] = Path(relative).as_posix()
+    path.write_text(tomli_w.dumps(data), encoding="utf-8")
+
+
+def scenario_from_dict(data: Mapping[str, Any], folder: Path) -> Scenario:
+    if not isinstance(data, Mapping):
+        raise ValueError(f"a scenario's data must be a dict, not {data!r}")
+    require_version("scenario", data.get("version", VERSION), VERSION)
+    spec = parse(_WithGroups, data)
+    if not (spec.groups and all(group.responses for group in spec.groups)):
+        parse(_Scenario, data)
+    # Whatever is quick to check comes before a table is read.
+    thresholds = checks.interval("thresholds", spec.thresholds)
+    cost, responses, loss = cost_from(spec.cost), responses_from(spec.responses), Loss(**dict(spec.loss))
+    groups = [
+        Group(
+            group.name,
+            group.share,
+            cost=None if group.cost is None else cost_from(group.cost),
+            responses=None if group.responses is None else responses_from(group.responses),
+            population=_population(group.population, folder),
+        )
+        for group in spec.groups
+    ]
+    return Scenario(
+        thresholds=thresholds,
+        population=_population(spec.population, folder),
+        responses=responses,
+        cost=cost,
+        benefit=spec.benefit,
+        loss=loss,
+        groups=groups,
+    )
+
+
+def cost_from(data: Mapping[str, Any]) -> Cost:
+    keywords = dict(data)
+    cost: Cost = COSTS.build(str(keywords.pop("type", "power")), keywords)
+    return cost
+
+
+def response_from(data: Mapping[str, Any]) -> tuple[Response, Share]:
+    keywords = dict(data)
+    if "type" not in keywords:
+        raise ValueError(f"a response needs a type, but {keywords} has none. Known: {', '.join(RESPONSES.entries)}.")
+    share = keywords.pop("share", 1.0)
+    if isinstance(share, Mapping):
+        share = SHARES.build(str(share.get("type")), {key: share[key] for key in share if key != "type"})
+    return RESPONSES.build(str(keywords.pop("type")), keywords), share
+
+
+def responses_from(entries: list[dict[str, Any]]) -> Responses:
+    responses = with_shares([response_from(entry) for entry in entries])
+    constant_shares(responses)
+    return responses
+
+
+def _population(spec: _Population | None, folder: Path) -> Population | None:
+    if spec is None:
+        return None
+    given = spec.model_fields_set
+    kind = next((kind for kind in _KINDS if kind in given), "negative")
+    needed, optional = _KINDS[kind]
+    for key in needed:
+        if key not in given or getattr(spec, key) is None:
+            raise ValueError(
+                f"population: {key} is missing. Give negative and positive, or dataset, or file, score and label."
+            )
+    for key in sorted(given - {*needed, *optional}):
+        raise ValueError(f"population: {key} does not go with {kind}")
+    if spec.file is not None:
+        options = {key: getattr(spec, key) for key in optional if key in given}
+        return TablePopulation.from_file(folder / spec.file.expanduser(), spec.score, spec.label, **options)
+    if kind == "dataset":
+        checks.choice("dataset", spec.dataset, ["fico"])
+        return FicoPopulation(spec.group, by_group=spec.by_group)
+    return Population(_frozen("negative", spec.negative), _frozen("positive", spec.positive), spec.positive_rate)
+
+
+def _frozen(name: str, spec: _Distribution | None) -> Any:
+    assert spec is not None
+    family = getattr(stats, checks.choice("continuous scipy.stats distribution", spec.distribution, _FAMILIES))
+    shapes = (family.shapes or "").replace(",", " ").split()
+    arguments = spec.model_extra or {}
+    checks.keys(f"argument of population.{name} ({spec.distribution}):", arguments, [*shapes, "loc", "scale"])
+    for shape in shapes:
+        if shape not in arguments:
+            raise ValueError(f"population.{name}: {spec.distribution} needs the argument {shape!r}")
+    return family(**{key: checks.number(f"population.{name}.{key}", value) for key, value in arguments.items()})
+
+
+def scenario_to_dict(scenario: Scenario) -> dict[str, Any]:
+    data = {"version": VERSION, "thresholds": list(scenario.thresholds), "benefit": scenario.benefit}
+    data |= _behaviour(scenario) | {"loss": asdict(scenario.loss)}
+    if scenario.groups:
+        data["groups"] = [
+            {"name": group.name} | ({} if group.share is None else {"share": group.share}) | _behaviour(group)
+            for group in scenario.groups
+        ]
+    return data
+
+
+def _behaviour(holder: Scenario | Group) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    if holder.population is not None:
+        data["population"] = holder.population.to_dict()
+    if holder.cost is not None:
+        data["cost"] = {key: value for key, value in COSTS.describe(holder.cost).items() if (key, value) != ("type", "power")}
+    if holder.responses is not None:
+        data["responses"] = [
+            RESPONSES.describe(response) | {"share": SHARES.describe(share) if callable(share) else share}
+            for response, share in with_shares(holder.responses)
+        ]
+    return data

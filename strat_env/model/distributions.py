@@ -1,0 +1,244 @@
+"""The distribution of one label's true feature, and the one operation that every exact form rests on:
+
+    expect(g, a, b) = E[g(x) · 1{a ≤ x < b}], for many intervals at once.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from strat_env.arrays import Array, floats, ratio
+from strat_env.numerics.piecewise import PiecewiseCubic
+from strat_env.numerics.quadrature import WEIGHTS, Integrand, nodes_of, panels
+
+# The mass of each tail that quadrature leaves out.
+FAR_TAIL = 1e-13
+_LOWER_LEVELS = np.array([FAR_TAIL, 1e-8, 1e-4, 0.02, 0.2])
+
+
+class Distribution(ABC):
+    has_atoms = False
+
+    @property
+    @abstractmethod
+    def knots(self) -> Array:
+        """Sorted points that span the mass, between which the distribution is smooth."""
+
+    @abstractmethod
+    def below(self, points: Array) -> Array:
+        """P(x < point)."""
+
+    @abstractmethod
+    def density(self, points: Array) -> Array:
+        """The density; for a distribution of atoms, the mass at each point."""
+
+    @abstractmethod
+    def quantile(self, levels: Array) -> Array: ...
+
+    @abstractmethod
+    def expect(self, integrand: Integrand, low: Array, high: Array, cuts: Array | None = None) -> Array:
+        """The integrand must be smooth between the points in its interval's row of `cuts`."""
+
+    @abstractmethod
+    def reweighted(self, weight: Callable[[Array], Array]) -> tuple[float, "Distribution"]:
+        """E[weight(x)], and the distribution whose density is this one's times the weight."""
+
+    def mass(self, low: Array, high: Array) -> Array:
+        return self.below(high) - self.below(low)
+
+    def underflows(self, low: Array, high: Array) -> Array:
+        """Whether a mass of 0.0 between these points may be a positive one that floats cannot hold."""
+        return np.zeros(np.shape(low), dtype=bool)
+
+    def far_lower_tail(self) -> Array | None:
+        """The quantiles at 1000·FAR_TAIL and FAR_TAIL, if there is no lowest value."""
+        return None
+
+    def condensed(self) -> "Distribution":
+        """A stand-in whose `expect` is quick, at an error of about 1e-6 or less."""
+        return self
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        return self.quantile(rng.random(count))
+
+
+class Continuous(Distribution):
+    def expect(self, integrand: Integrand, low: Array, high: Array, cuts: Array | None = None) -> Array:
+        knots = self.knots
+        totals = np.zeros(len(low))
+        for owner, starts, ends in panels(np.maximum(low, knots[0]), np.minimum(high, knots[-1]), knots, cuts):
+            points = nodes_of(starts, ends)
+            # Scaled to each panel's exact mass, so that a density that is infinite somewhere does no harm.
+            weights = np.clip(self.density(points), 1e-300, 1e300) * WEIGHTS
+            means = (integrand(points, owner[:, None]) * weights).sum(axis=1) / weights.sum(axis=1)
+            at_bounds = self.below(np.concatenate([starts, ends]))
+            totals += np.bincount(owner, means * (at_bounds[len(starts) :] - at_bounds[: len(starts)]), len(low))
+        return totals
+
+    def reweighted(self, weight: Callable[[Array], Array]) -> tuple[float, Distribution]:
+        weighted = Reweighted(self, weight)
+        return (weighted.total, weighted) if weighted.total > 0 else (0.0, self)
+
+
+class FromScipy(Continuous):
+    """A frozen `scipy.stats` distribution, or one of the newer kind such as `scipy.stats.Normal`."""
+
+    def __init__(self, name: str, source: Any) -> None:
+        if isinstance(source, stats.rv_continuous) and not source.shapes:
+            source = source()
+        self.is_frozen = isinstance(getattr(source, "dist", None), stats.rv_continuous)
+        if not self.is_frozen and (not hasattr(source, "icdf") or "Discrete" in str(type(source).__mro__)):
+            raise ValueError(
+                f"{name} must be a continuous scipy.stats distribution with its arguments, "
+                f"such as scipy.stats.norm(0, 1), not {source!r}"
+            )
+        self.source = source
+        with np.errstate(all="ignore"):
+            self.support = floats(source.support())
+        if self.support.shape != (2,) or not self.support[0] < self.support[1]:
+            raise ValueError(f"{name}: scipy.stats does not accept these arguments: {self.arguments()}")
+
+    def arguments(self) -> dict[str, Any]:
+        if not self.is_frozen:
+            return {"distribution": repr(self.source)}
+        family = self.source.dist
+        names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+        given = dict(zip(names, self.source.args, strict=False)) | self.source.kwds
+        return {"distribution": family.name} | {key: floats(value).tolist() for key, value in given.items()}
+
+    def has_a_name(self) -> bool:
+        """Whether `arguments` is enough to build it again."""
+        family = self.source.dist if self.is_frozen else None
+        return family is not None and type(family) is type(getattr(stats, family.name, None))
+
+    def normal_parameters(self) -> tuple[float, float] | None:
+        if not (self.is_frozen and type(self.source.dist) is type(stats.norm)):
+            return None
+        arguments = self.arguments()
+        return arguments.get("loc", 0.0), arguments.get("scale", 1.0)
+
+    @cached_property
+    def knots(self) -> Array:
+        upper = (self.source.isf if self.is_frozen else self.source.iccdf)(_LOWER_LEVELS)
+        knots = np.concatenate([self.quantile(np.append(_LOWER_LEVELS, 0.5)), upper])
+        knots[[0, len(_LOWER_LEVELS) + 1]] = np.where(
+            np.isfinite(self.support), self.support, knots[[0, len(_LOWER_LEVELS) + 1]]
+        )
+        centre, spread = knots[len(_LOWER_LEVELS)], knots[-1] - knots[len(_LOWER_LEVELS) - 1]
+        knots = np.unique(knots[np.isfinite(knots)])
+        found, starts, ends = [knots], knots[:-1], knots[1:]
+        # Halve a panel until the rule reproduces its mass. Far to the left a cost multiplies the error.
+        for _ in range(60):
+            mass = self.mass(starts, ends)
+            error = np.abs(self.density(nodes_of(starts, ends)) @ WEIGHTS * (ends - starts) - mass)
+            leverage = 1 + (np.maximum(centre - starts, 0) / spread) ** 3
+            middles = (starts + ends) / 2
+            split = (error * leverage > 1e-10) & (error > 1e-9 * mass) & (starts < middles) & (middles < ends)
+            split &= mass * (ends - starts) / spread * leverage > 1e-12
+            if not split.any() or sum(map(len, found)) > 4000:
+                break
+            found.append(middles[split])
+            starts, ends = np.append(starts[split], middles[split]), np.append(middles[split], ends[split])
+        return np.sort(np.concatenate(found))
+
+    def below(self, points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return floats(self.source.cdf(points))
+
+    def mass(self, low: Array, high: Array) -> Array:
+        # In the upper tail the difference of two numbers near 1 would lose every digit.
+        above = self.source.sf if self.is_frozen else self.source.ccdf
+        start = self.below(low)
+        with np.errstate(all="ignore"):
+            return np.where(start > 0.5, above(low) - above(high), self.below(high) - start)
+
+    def density(self, points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.fmin(np.fmax(self.source.pdf(points), 0), 1e300)
+
+    def quantile(self, levels: Array) -> Array:
+        return floats((self.source.ppf if self.is_frozen else self.source.icdf)(levels))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        if self.is_frozen:
+            return floats(self.source.rvs(size=count, random_state=rng))
+        return floats(self.source.sample(count, rng=rng))
+
+    def underflows(self, low: Array, high: Array) -> Array:
+        if np.isinf(self.support).any():
+            return (high > self.support[0]) & (low < self.support[1])
+        with np.errstate(all="ignore"):
+            return np.isfinite(self.source.logpdf(low)) | np.isfinite(self.source.logpdf(high))
+
+    def far_lower_tail(self) -> Array | None:
+        return self.quantile(np.array([1000 * FAR_TAIL, FAR_TAIL])) if np.isinf(self.support[0]) else None
+
+
+class Binned(Continuous):
+    """Masses spread evenly between edges."""
+
+    def __init__(self, edges: Array, masses: Array) -> None:
+        self._edges = edges
+        self._cumulative = np.append(0, np.cumsum(masses)) / masses.sum()
+        self._densities = np.concatenate([[0], masses / masses.sum() / np.diff(edges), [0]])
+
+    @property
+    def knots(self) -> Array:
+        return self._edges
+
+    def below(self, points: Array) -> Array:
+        return np.interp(points, self._edges, self._cumulative)
+
+    def density(self, points: Array) -> Array:
+        return self._densities[np.searchsorted(self._edges, points, side="right")]
+
+    def quantile(self, levels: Array) -> Array:
+        return np.interp(levels, self._cumulative, self._edges)
+
+
+class Reweighted(Continuous):
+    """The part of a distribution that a share which depends on the feature picks out."""
+
+    def __init__(self, base: Continuous, weight: Callable[[Array], Array]) -> None:
+        self._base, self._weight = base, weight
+        # Tabulating the weight finds its jumps and kinks. Only the knots are kept.
+        bulk = np.linspace(*base.quantile(np.array([1e-6, 1 - 1e-6])), 17)
+        bulk = np.unique(np.concatenate([bulk, np.clip(base.knots, bulk[0], bulk[-1])]))
+        fitted = PiecewiseCubic.fit(lambda points: weight(points)[:, None], bulk, 1e-5)
+        self._knots = np.unique(np.concatenate([base.knots, fitted.knots]))
+        masses = self._integral(self._knots[:-1], self._knots[1:])
+        self._cumulative = np.append(0, np.cumsum(masses))
+        self.total = float(self._cumulative[-1])
+
+    def _integral(self, low: Array, high: Array) -> Array:
+        return self._base.expect(lambda points, _: self._weight(points), low, high)
+
+    @property
+    def knots(self) -> Array:
+        return self._knots
+
+    def below(self, points: Array) -> Array:
+        flat = np.clip(np.ravel(points), self._knots[0], self._knots[-1])
+        piece = np.searchsorted(self._knots, flat, side="right") - 1
+        found = self._cumulative[piece] + self._integral(self._knots[piece], flat)
+        return (found / self.total).reshape(np.shape(points))
+
+    def mass(self, low: Array, high: Array) -> Array:
+        # Past the knots only the sign matters, and the base distribution keeps it.
+        found = super().mass(low, high)
+        base = self._base.mass(low, high)
+        return np.where(base < 1e-12, base * self._weight(np.fmax(low, self._knots[0])) / self.total, found)
+
+    def density(self, points: Array) -> Array:
+        return self._base.density(points) * self._weight(points) / self.total
+
+    def quantile(self, levels: Array) -> Array:
+        """Exact at the knots and linear between them: agents are drawn from the whole, not from a part."""
+        return np.interp(levels, ratio(self._cumulative, self.total), self._knots)
+
+    def underflows(self, low: Array, high: Array) -> Array:
+        return self._base.underflows(low, high)

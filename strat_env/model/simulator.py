@@ -1,0 +1,119 @@
+"""The agent-by-agent route to every number, and the oracle that is built on it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from strat_env import checks, limits
+from strat_env.arrays import Array
+from strat_env.model.game import Cohort, Game
+from strat_env.model.responses import is_built_in
+from strat_env.model.sampled import reports_of
+from strat_env.model.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Agents:
+    """One entry per agent. `groups` index the scenario's groups, in order."""
+
+    features: Array
+    labels: Array
+    groups: Array
+    reports: Array
+    costs: Array
+
+
+def simulate(scenario: Scenario, threshold: float, count: int, rng: np.random.Generator | int) -> Agents:
+    """Draws agents from the base population and lets each respond to the threshold."""
+    count = checks.count("count", count, limit=10 * limits.ROWS)
+    upright = scenario.sign * checks.number("the threshold", threshold)
+    generator, game = np.random.default_rng(rng), scenario.game
+    groups = generator.choice(len(game.cohorts), count, p=[cohort.share for cohort in game.cohorts])
+    features, reports, costs = np.empty((3, count))
+    labels = np.empty(count, dtype=np.int8)
+    for group, cohort in enumerate(game.cohorts):
+        own = groups == group
+        features[own], labels[own] = cohort.context.population.sample(int(own.sum()), generator)
+        reports[own] = respond(cohort, features[own], labels[own], upright, generator)
+        costs[own] = cohort.context.price(features[own], reports[own])
+    return Agents(scenario.sign * features, labels, groups, scenario.sign * reports, costs)
+
+
+def respond(cohort: Cohort, features: Array, labels: Array, threshold: float, rng: np.random.Generator) -> Array:
+    """Gives each agent a type, by the shares, and returns the reports."""
+    reports = features.copy()
+    lots = rng.random(len(features)) if len(cohort.responses) > 1 else np.zeros(len(features))
+    reached: float | Array = 0.0
+    for response, share in cohort.responses:
+        start, reached = reached, reached + (share(features, labels) if callable(share) else share)
+        own = np.flatnonzero((lots >= start) & (lots < reached))
+        if is_built_in(response):
+            reports[own] = response(features[own], threshold, rng, cohort.context)
+        elif len(own):
+            context = replace(cohort.context, labels=labels[own])
+            reports[own] = reports_of(response, features[own], threshold, rng, context)
+    return reports
+
+
+class BudgetExhausted(ValueError):
+    """A query would take the oracle past its budget. None of it was answered or counted."""
+
+
+class Oracle:
+    """Answers with the report of one random agent who has the given true feature.
+
+    `queries` counts the answers so far, and `budget` (None for no limit) caps that count.
+    """
+
+    def __init__(self, scenario: Scenario, rng: np.random.Generator | int, budget: int | None = None) -> None:
+        self._game, self._sign = scenario.game, scenario.sign
+        self._rng = np.random.default_rng(rng)
+        self.queries = 0
+        self.budget = None if budget is None else checks.count("budget", budget, at_least=0)
+
+    @property
+    def remaining(self) -> float:
+        return np.inf if self.budget is None else max(self.budget - self.queries, 0)
+
+    def query(self, features: ArrayLike, threshold: float, labels: ArrayLike | None = None) -> Array:
+        """A label that is not given, and the group, are drawn as they occur at that feature."""
+        given = self._sign * np.asarray(features, dtype=float)
+        upright = self._sign * checks.number("the threshold", threshold)
+        if not np.isfinite(given).all():
+            raise ValueError("the oracle needs finite features, not NaN or infinite ones")
+        known = None if labels is None else np.broadcast_to(labels, given.shape).ravel()
+        if known is not None and not ((known == 0) | (known == 1)).all():
+            raise ValueError("the oracle's labels must be 0 or 1")
+        if given.size > self.remaining:
+            raise BudgetExhausted(
+                f"{given.size:,} queries are past the oracle's budget: {self.remaining:,} of {self.budget:,} remain"
+            )
+        flat = given.ravel()
+        groups, drawn = _draw_kinds(self._game, flat, known, self._rng)
+        reports = np.empty(len(flat))
+        for group, cohort in enumerate(self._game.cohorts):
+            own = slice(None) if groups is None else groups == group
+            reports[own] = respond(cohort, flat[own], drawn[own], upright, self._rng)
+        self.queries += given.size
+        return self._sign * reports.reshape(given.shape)
+
+
+def _draw_kinds(
+    game: Game, features: Array, labels: Array | None, rng: np.random.Generator
+) -> tuple[Array | None, Array]:
+    """Each agent's group (None if there is only one) and label, given what is known of the agent."""
+    if len(game.cohorts) == 1:
+        if labels is not None:
+            return None, labels.astype(np.int8)
+        if game.is_built_in and not any(callable(share) for _, share in game.cohorts[0].responses):
+            return None, np.zeros(len(features), dtype=np.int8)  # nothing reads them
+    odds = np.stack([one.share * one.context.population.density(features) for one in game.cohorts], axis=1)
+    atomic = np.array([one.context.population.has_atoms for one in game.cohorts])
+    odds[np.ix_(odds[:, atomic].any(axis=(1, 2)), ~atomic)] = 0  # an atom outweighs any density
+    possible = np.ones((len(features), 1, 2)) if labels is None else (labels[:, None, None] == np.arange(2))
+    odds *= possible
+    odds = np.where(odds.any(axis=(1, 2), keepdims=True), odds, game.group_shares * possible)
+    running = odds.reshape(len(features), -1).cumsum(axis=1)
+    kinds = (running[:, :-1] <= rng.random((len(features), 1)) * running[:, -1:]).sum(axis=1)
+    return kinds // 2, (kinds % 2).astype(np.int8)
