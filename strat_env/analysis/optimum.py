@@ -1,0 +1,90 @@
+"""The naive and the optimal threshold, where higher scores are better."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from strat_env.arrays import Array
+from strat_env.model.curves import jumps
+from strat_env.model.game import Game
+from strat_env.model.responses import Noisy
+from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
+from strat_env.numerics.search import Function, lowest_minimum, runs
+
+_PRECISION = 1e-7
+_optima: WeakKeyDictionary[Game, tuple[float, float]] = WeakKeyDictionary()
+
+
+def search_grid(game: Game, pieces: int = 400) -> Array:
+    """Even over the range, and denser where the population is, however narrow that may be."""
+    marks = [mark for mark in game.landmarks() if len(mark) > 1]
+    spaced = [np.interp(np.arange(3 * len(mark) - 2) / 3, np.arange(len(mark)), mark) for mark in marks if len(mark) < 100]
+    return knots_within(game.low, game.high, pieces, *marks, *(points[np.isfinite(points)] for points in spaced))
+
+
+def naive_threshold(game: Game) -> float:
+    if _all_atoms(game):
+        return _lowest_interval(game, game.base_risk)
+    return lowest_minimum(game.base_risk, np.union1d(search_grid(game), _around_steps(game)), _PRECISION * game.width)[0]
+
+
+def optimum(game: Game) -> tuple[float, float]:
+    """The optimal threshold and its risk."""
+    if game not in _optima:
+        threshold = _optimal_threshold(game)
+        _optima[game] = threshold, float(game.risk(np.array([threshold]))[0])
+    return _optima[game]
+
+
+def _optimal_threshold(game: Game) -> float:
+    if not game.exact:
+        # Past this the sampling error decides, and every threshold costs a simulation.
+        return lowest_minimum(game.risk, np.linspace(game.low, game.high, 161), game.width / 500, candidates=2)[0]
+    if not game.has_atoms:
+        return lowest_minimum(game.risk, search_grid(game), _PRECISION * game.width)[0]
+    if not game.is_built_in:
+        steps = _around_steps(game)
+        candidates = np.union1d(search_grid(game, 1000), steps[:: max(1, len(steps) // 2000)])
+        return float(candidates[np.argmin(game.quick.risk(candidates))])
+    if _all_atoms(game) and not any(isinstance(one.response, Noisy) for one in game.segments):
+        return _lowest_interval(game, game.risk)
+    candidates = np.union1d(np.linspace(game.low, game.high, 20_001), _around_steps(game))
+    estimates = quick_risk(game)(candidates)
+    shortlist = np.sort(candidates[np.argpartition(estimates, 8)[:8]])
+    return float(shortlist[np.argmin(game.risk(shortlist))])
+
+
+def quick_risk(game: Game) -> Function:
+    """For built-in responses on a table: the risk to about 1e-6, at a cost that the rows do not decide."""
+    quick = game.quick
+    remainder = PiecewiseCubic.fit(
+        lambda at: quick.below(at, at) - jumps(quick.segments, at, 2),
+        knots_within(game.low, game.high, 64, *quick.landmarks()),
+        5e-7,
+    )
+
+    def risk(thresholds: Array) -> Array:
+        batches = np.array_split(thresholds, len(thresholds) // 200_000 + 1)
+        rejected = (remainder(at) + jumps(quick.segments, at, 2) for at in batches)
+        return np.concatenate([game.loss.risk(shares, game.label_shares) for shares in rejected])
+
+    return risk
+
+
+def _all_atoms(game: Game) -> bool:
+    return all(cohort.context.population.has_atoms for cohort in game.cohorts)
+
+
+def _around_steps(game: Game) -> Array:
+    """Each step, and a point above it by more than a float32 action can miss."""
+    steps = game.steps
+    room = np.diff(steps, append=game.high)
+    return np.clip(np.concatenate([steps, steps + np.minimum(room / 2, 2e-7 * game.width)]), game.low, game.high)
+
+
+def _lowest_interval(game: Game, risk: Function) -> float:
+    """Of a step function: the midpoint of the lowest interval on which it is least."""
+    bounds = np.clip(np.concatenate([[game.low], game.steps, [game.high]]), game.low, game.high)
+    risks = risk((bounds[:-1] + bounds[1:]) / 2)
+    first, last = runs(risks <= risks.min() + 1e-12)
+    return float(bounds[first[0]] + bounds[last[0] + 1]) / 2

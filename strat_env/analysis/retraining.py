@@ -1,0 +1,112 @@
+"""Retraining: θ ← the global minimiser of t ↦ DPR(θ, t), keeping θ on a tie, from the naive threshold.
+
+With an atom of reports at θ the best new threshold may be "just above θ". Retraining then creeps upward
+in steps of no length, and the orbit is followed to the point where the creeping stops.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from strat_env.analysis.optimum import search_grid
+from strat_env.analysis.stability import table_grid
+from strat_env.arrays import Array
+from strat_env.model.game import Game
+from strat_env.numerics.search import TIE, lowest_minimum
+
+_MOST_ROUNDS = 1500
+# As shares of the range: an orbit that returns this close has closed, and a narrower one is a point.
+_CLOSED, _POINT = 1e-6, 1e-4
+
+
+@dataclass(frozen=True)
+class Orbit:
+    """Where retraining ends up: one threshold if it settles, else the thresholds of its cycle."""
+
+    thresholds: Array
+
+    @property
+    def settles(self) -> bool:
+        return len(self.thresholds) == 1
+
+
+def retraining_orbit(game: Game, naive: float) -> Orbit:
+    learner = _GridRetraining(game) if game.has_atoms else _Retraining(game)
+    visited = [learner.start(naive)]
+    swept: list[Array] = []
+    for _ in range(_MOST_ROUNDS):
+        passed, following = learner.advance(visited[-1])
+        swept.append(passed)
+        returns = np.flatnonzero(np.abs(np.array(visited) - following) <= _CLOSED * game.width)
+        if len(returns):
+            return _orbit(game, np.concatenate(swept[returns[-1] :]), following)
+        visited.append(following)
+    # It never closed: it is wandering for good, unless it still moves one way or its swings still shrink.
+    earlier, later = np.array_split(np.array(visited[_MOST_ROUNDS // 2 :]), 2)
+    if abs(np.sign(np.diff(later)).mean()) == 1 or np.ptp(later) < 0.9 * np.ptp(earlier):
+        return Orbit(np.array([later[-2:].mean()]))
+    return _orbit(game, np.concatenate(swept[_MOST_ROUNDS // 2 :]), visited[-1])
+
+
+def _orbit(game: Game, thresholds: Array, last: float) -> Orbit:
+    return Orbit(thresholds if np.ptp(thresholds) > _POINT * game.width else np.array([last]))
+
+
+class _GridRetraining:
+    def __init__(self, game: Game) -> None:
+        self._game, self._grid = game.quick, table_grid(game)
+
+    def start(self, naive: float) -> float:
+        return float(self._grid[np.argmin(self._game.base_risk(self._grid))])
+
+    def advance(self, deployed: float) -> tuple[Array, float]:
+        risks = self._game.decoupled_risk(np.full(len(self._grid), deployed), self._grid)
+        best = self._grid[risks <= risks.min() + TIE]
+        return np.array([deployed]), deployed if deployed in best else float(best[0])
+
+
+class _Retraining:
+    def __init__(self, game: Game) -> None:
+        self._game, self._grid = game, search_grid(game, 100)
+        self._hair = 1e-9 * game.width
+        sigmas = {getattr(one.response, "sigma", None) for one in game.segments if game.is_built_in} - {None}
+        # Noisy agents gather within a few sigmas of the threshold, which the grid need not resolve.
+        self._around = np.concatenate([[0, self._hair], *(s * np.linspace(-5, 5, 21) for s in sigmas if s)])
+
+    def start(self, naive: float) -> float:
+        return naive
+
+    def _best(self, deployed: float) -> float | None:
+        """The next threshold, or None for "just above"."""
+        game = self._game
+
+        def risk(evaluated: Array) -> Array:
+            return game.decoupled_risk(np.full(len(evaluated), deployed), evaluated)
+
+        grid = np.union1d(self._grid, np.clip(deployed + self._around, game.low, game.high))
+        risks = risk(grid)
+        here = int(np.searchsorted(grid, deployed))
+        best, least = lowest_minimum(risk, grid, 2e-7 * game.width, risks, candidates=3)
+        if risks[here] <= least + TIE / 100:
+            return deployed
+        just_above = risks[min(here + 1, len(grid) - 1)]
+        if 0 <= best - deployed < 2 * self._hair or (just_above <= least and best > deployed):
+            return None
+        return best
+
+    def advance(self, deployed: float) -> tuple[Array, float]:
+        """The thresholds that are deployed on the way, and the next one to start from."""
+        best = self._best(deployed)
+        if best is not None:
+            return np.array([deployed]), best
+        creeping, stopped = deployed, self._game.high
+        for point in self._grid[self._grid > deployed]:
+            if self._best(float(point)) is not None:
+                stopped = float(point)
+                break
+            creeping = float(point)
+        while stopped - creeping > _CLOSED * self._game.width / 4:
+            middle = (creeping + stopped) / 2
+            creeping, stopped = (middle, stopped) if self._best(middle) is None else (creeping, middle)
+        best = self._best(stopped)
+        return np.linspace(deployed, stopped, 65), stopped if best is None else best

@@ -1,0 +1,79 @@
+"""Everything that can be said of a scenario without learning."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from strat_env.analysis.optimum import naive_threshold, optimum
+from strat_env.analysis.retraining import retraining_orbit
+from strat_env.analysis.stability import TABLE_GRID, stable_set
+from strat_env.model.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Thresholds are in the score's own units.
+
+    stable: intervals (low, high), where a lone point has low == high.
+    retraining_cycle: the lowest and highest threshold of the orbit; None if retraining settles.
+    retraining_limit: where it settles; None if it cycles.
+    retraining_risk, retraining_burden: at that limit, or their means over the cycle.
+    exact: False where a user's response had to be sampled. Then `standard_error` is that of
+        `optimal_risk`, and `stable` and the four retraining fields are None: they are not known.
+    grid_step: on a table of rows, the spacing of the grid on which stability and retraining were judged.
+    """
+
+    naive_threshold: float
+    naive_risk: float
+    naive_burden: float
+    optimal_threshold: float
+    optimal_risk: float
+    optimal_burden: float
+    exact: bool
+    standard_error: float
+    stable: list[tuple[float, float]] | None = None
+    retraining_cycle: tuple[float, float] | None = None
+    retraining_limit: float | None = None
+    retraining_risk: float | None = None
+    retraining_burden: float | None = None
+    grid_step: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def solve(scenario: Scenario) -> Solution:
+    """Works from the definitions, so it holds also where the theorems' assumptions do not."""
+    if not isinstance(scenario, Scenario):
+        raise ValueError(f"solve needs a Scenario, not {type(scenario).__name__}: see Scenario.from_dict")
+    game, sign = scenario.game, scenario.sign
+
+    def in_own_units(low: float, high: float) -> tuple[float, float]:
+        return (low, high) if sign > 0 else (-high, -low)
+
+    naive, (optimal, optimal_risk) = naive_threshold(game), optimum(game)
+    burdens = game.burden(np.array([naive, optimal]))
+    found: dict[str, Any] = {}
+    if game.exact:
+        orbit = retraining_orbit(game, naive)
+        lowest, highest = float(orbit.thresholds.min()), float(orbit.thresholds.max())
+        found = {
+            "stable": sorted(in_own_units(*interval) for interval in stable_set(game)),
+            "retraining_cycle": None if orbit.settles else in_own_units(lowest, highest),
+            "retraining_limit": sign * lowest if orbit.settles else None,
+            "retraining_risk": float(game.quick.risk(orbit.thresholds).mean()),
+            "retraining_burden": float(game.quick.burden(orbit.thresholds).mean()),
+            "grid_step": game.width / TABLE_GRID if game.has_atoms else None,
+        }
+    return Solution(
+        naive_threshold=sign * naive,
+        naive_risk=float(game.risk(np.array([naive]))[0]),
+        naive_burden=float(burdens[0]),
+        optimal_threshold=sign * optimal,
+        optimal_risk=optimal_risk,
+        optimal_burden=float(burdens[1]),
+        exact=game.exact,
+        standard_error=float(game.standard_error(np.array([optimal]))[0]),
+        **found,
+    )
