@@ -1,0 +1,1 @@
+"""Several features and a linear rule."""
