@@ -48,10 +48,6 @@ def solve(scenario: Scenario) -> Solution:
     if not isinstance(scenario, Scenario):
         raise ValueError(f"solve needs a Scenario, not {type(scenario).__name__}: see Scenario.from_dict")
     game, sign = scenario.game, scenario.sign
-
-    def in_own_units(low: float, high: float) -> tuple[float, float]:
-        return (low, high) if sign > 0 else (-high, -low)
-
     naive, (optimal, optimal_risk) = naive_threshold(game), optimum(game)
     burdens = game.burden(np.array([naive, optimal]))
     found: dict[str, Any] = {}
@@ -59,8 +55,8 @@ def solve(scenario: Scenario) -> Solution:
         orbit = retraining_orbit(game, naive)
         lowest, highest = float(orbit.thresholds.min()), float(orbit.thresholds.max())
         found = {
-            "stable": sorted(in_own_units(*interval) for interval in stable_set(game)),
-            "retraining_cycle": None if orbit.settles else in_own_units(lowest, highest),
+            "stable": sorted(scenario.mirrored(*interval) for interval in stable_set(game)),
+            "retraining_cycle": None if orbit.settles else scenario.mirrored(lowest, highest),
             "retraining_limit": sign * lowest if orbit.settles else None,
             "retraining_risk": float(game.quick.risk(orbit.thresholds).mean()),
             "retraining_burden": float(game.quick.burden(orbit.thresholds).mean()),

@@ -141,10 +141,14 @@ class Scenario:
             raise ValueError("lower_is_better must be the same for every group")
         return signs.pop()
 
+    def mirrored(self, low: float, high: float) -> tuple[float, float]:
+        """Internal: an interval from the score's own units to the game's, or back."""
+        return (low, high) if self.sign > 0 else (-high, -low)
+
     @cached_property
     def game(self) -> Game:
         """Internal: the form that the solver and the environments compute with."""
-        low, high = sorted(self.sign * end for end in self.thresholds)
+        low, high = self.mirrored(*self.thresholds)
         groups = self._all_groups()
         checks.count("the number of groups", len(groups), limit=limits.GROUPS)
         whole = _require_whole("groups", [share for _, share, _, _ in groups])

@@ -1,5 +1,6 @@
 """The agent-by-agent route to every number, and the oracle that is built on it."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,6 +76,14 @@ class Oracle:
     @property
     def remaining(self) -> float:
         return np.inf if self.budget is None else max(self.budget - self.queries, 0)
+
+    def upright(self) -> "Oracle":
+        """Internal: where lower scores are better, an oracle for minus the score, as learners see it."""
+        if self._sign > 0:
+            return self
+        mirrored = copy(self)
+        mirrored._sign = 1
+        return mirrored
 
     def query(self, features: ArrayLike, threshold: float, labels: ArrayLike | None = None) -> Array:
         """A label that is not given, and the group, are drawn as they occur at that feature."""

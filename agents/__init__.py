@@ -1,0 +1,18 @@
+"""Learners: each turns observations into thresholds or linear rules. See docs/learners.md."""
+
+from strat_env.agents.catalogue import make_learner
+from strat_env.agents.loop import Episode, run_episode
+from strat_env.agents.policies import LearnerPolicy, from_policy
+from strat_env.agents.protocol import Knowledge, Learner, LinearRules, Rules
+
+__all__ = [
+    "Episode",
+    "Knowledge",
+    "Learner",
+    "LearnerPolicy",
+    "LinearRules",
+    "Rules",
+    "from_policy",
+    "make_learner",
+    "run_episode",
+]

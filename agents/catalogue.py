@@ -1,0 +1,56 @@
+"""The built-in learners by name, with the settings that were tuned for each environment."""
+
+import tomllib
+from importlib import resources
+from typing import Any
+
+from strat_env import checks
+from strat_env.agents.arenas import misfit
+from strat_env.agents.fixed import AssumeRational, BestFixed, Naive
+from strat_env.agents.gradient import Gradient
+from strat_env.agents.linear import (
+    LinearAssumeRational,
+    LinearGradient,
+    LinearNaive,
+    LinearRrm,
+    LinearZerothOrder,
+)
+from strat_env.agents.oracle import OracleLearner
+from strat_env.agents.oracle_adaptive import AdaptiveOracleLearner
+from strat_env.agents.plug_in import PlugIn
+from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
+from strat_env.agents.rrm import Rrm
+from strat_env.agents.ucb import Ucb
+from strat_env.agents.zeroth_order import ZerothOrder
+
+_CLASSES: list[type[BuiltIn]] = [
+    *(Naive, AssumeRational, Rrm, Gradient, OracleLearner, AdaptiveOracleLearner, ZerothOrder, Ucb, PlugIn),
+    *(LinearNaive, LinearAssumeRational, LinearRrm, LinearGradient, LinearZerothOrder, BestFixed),
+]
+CATALOGUE = {kind: {one.name: one for one in _CLASSES if kind in one.fits} for kind in (THRESHOLD, LINEAR)}
+METHODS = {
+    "naive": "fit once on the first observation",
+    "assume-rational": "the naive fit plus the reach",
+    "rrm": "refit on each observation",
+    "gradient": "gradient descent on the decoupled risk",
+    "oracle": "oracle queries over a net of thresholds",
+    "oracle-adaptive": "the same guarantee from far fewer queries",
+    "zeroth-order": "gradient descent on the risk, from perturbed deployments",
+    "ucb": "a bandit over a grid of thresholds",
+    "plug-in": "fit the response model, deploy its optimum",
+    "best-fixed": "the true optimum: a reference line",
+}
+
+
+def tuned_values(package: str, file: str, name: str, env: str) -> dict[str, Any]:
+    """From a file of tables [name.default] and [name.Environment-v0], the latter over the former."""
+    tables = tomllib.loads(resources.files(package).joinpath(file).read_text(encoding="utf-8")).get(name, {})
+    return dict(tables.get("default", {}) | tables.get(env.removeprefix("StratEnv/"), {}))
+
+
+def make_learner(name: str, env: str = "", *, kind: str | None = None, **settings: Any) -> Any:
+    """A built-in learner. With an environment's id, it has the settings that were tuned for that id."""
+    kind = kind or (LINEAR if env.removeprefix("StratEnv/").startswith("Linear-") else THRESHOLD)
+    if checks.choice("learner", name, METHODS) not in CATALOGUE[kind]:
+        raise misfit(name, kind)
+    return CATALOGUE[kind][name](**tuned_values("strat_env.agents", "tuned.toml", name, env) | settings)

@@ -1,0 +1,54 @@
+"""Learners that choose one threshold and keep it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from strat_env import checks
+from strat_env.agents.histograms import TIE, best_edge
+from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
+from strat_env.arrays import Array
+from strat_env.model.costs import PooledMeans
+
+
+class Naive(BuiltIn):
+    """Fits once, on the first observation."""
+
+    name = "naive"
+
+    @dataclass(frozen=True)
+    class Settings:
+        """tie: error rates closer than this count as equal."""
+
+        tie: float = TIE
+
+        def __post_init__(self) -> None:
+            checks.number("tie", self.tie, at_least=0)
+
+    def _start(self, observation: Array) -> float:
+        return best_edge(observation, self._rules, tie=self.settings.tie)
+
+
+class AssumeRational(Naive):
+    """The naive threshold plus the reach: the optimum if everyone is rational."""
+
+    name = "assume-rational"
+    needs = ("cost",)
+
+    def _start(self, observation: Array) -> float:
+        assert isinstance(self._knowledge.cost, PooledMeans)
+        return float(self._rules.clip(float(self._knowledge.cost.highest(super()._start(observation)))))
+
+
+class BestFixed(BuiltIn):
+    """The true optimum: a reference line, not a competitor."""
+
+    name = "best-fixed"
+    needs = ("truth",)
+    fits = (THRESHOLD, LINEAR)
+
+    @dataclass(frozen=True)
+    class Settings:
+        """It has none."""
+
+    def _start(self, observation: Any) -> Any:
+        return self._knowledge.truth

@@ -1,0 +1,78 @@
+"""Between learners and the policies of RL libraries, in both directions."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from strat_env import checks
+from strat_env.agents.arenas import arena_for, require_learner
+from strat_env.agents.protocol import Knowledge, Learner
+from strat_env.arrays import Array
+
+
+class PolicyLearner:
+    """Deploys what a trained policy says. Its recommendation is the last thing that it deployed."""
+
+    needs = ()
+
+    def __init__(self, function: Callable[[Any], Any], name: str, training_steps: int, training_seed: int | None) -> None:
+        self.function, self.name = function, name
+        self.training_steps, self.training_seed = training_steps, training_seed
+
+    def reset(self, rules: Any, knowledge: Knowledge, rng: np.random.Generator) -> None:
+        self._rules = rules
+
+    def act(self, observation: Any) -> Any:
+        self._decision = self._rules.decision_for(self.function(observation))
+        return self._decision
+
+    def update(self, observation: Any, reward: float) -> None:
+        """It learned before the episode."""
+
+    def recommend(self) -> Any:
+        return self._decision
+
+
+def from_policy(
+    function: Callable[[Any], Any], name: str, training_steps: int = 0, training_seed: int | None = None
+) -> Learner:
+    """A learner from any function from an observation to an action of the environment.
+
+    Policies with one name and different training seeds count as one learner in a comparison.
+    """
+    if not callable(function):
+        raise ValueError(f"from_policy needs a function from an observation to an action, not {function!r}")
+    seed = None if training_seed is None else checks.count("training_seed", training_seed, at_least=0)
+    return PolicyLearner(function, str(name), checks.count("training_steps", training_steps, at_least=0), seed)
+
+
+class LearnerPolicy:
+    """Gives a learner without needs the `predict` that Stable-Baselines3's `evaluate_policy` calls.
+
+    `env` is a Gymnasium environment like those that will be played. `predict` is not told the reward, so
+    the learner gets minus the observation's error rate, which leaves out any `burden_weight`.
+    """
+
+    def __init__(self, learner: Learner, env: Any, seed: int = 0) -> None:
+        require_learner(learner)
+        if learner.needs:
+            raise ValueError(f"only a learner without needs can act as a policy; this one needs {list(learner.needs)}")
+        self._learner, self._rules = learner, arena_for(env).rules
+        self._rng = np.random.default_rng(seed)
+
+    def predict(
+        self, observation: Array, state: Any = None, episode_start: Array | None = None, deterministic: bool = True
+    ) -> tuple[Array, Any]:
+        """`state` holds a copy of the learner for each environment."""
+        batch = np.atleast_2d(observation)
+        learners = state or [deepcopy(self._learner) for _ in batch]
+        actions = []
+        for learner, seen in zip(learners, batch, strict=True):
+            if not state or seen[-1] == 0:  # no share of the horizon is gone
+                learner.reset(self._rules, Knowledge(), self._rng.spawn(1)[0])
+            else:
+                learner.update(seen, -float(seen[-2]))
+            actions.append(self._rules.action_for(learner.act(seen)))
+        return np.array(actions if np.ndim(observation) > 1 else actions[0]), learners

@@ -1,0 +1,145 @@
+"""The one protocol that every learner follows.
+
+For a learner, higher scores are always better: where lower ones are, it plays on minus the score.
+"""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from strat_env import checks
+from strat_env.arrays import Array
+from strat_env.envs.axis import Axis
+from strat_env.linear.rules import LinearMeans, fit_into_box
+from strat_env.model.costs import PooledMeans
+from strat_env.model.game import Loss
+from strat_env.model.population import PooledPopulation
+from strat_env.model.simulator import Oracle
+
+NEEDS = ("population", "cost", "oracle", "truth")
+THRESHOLD, LINEAR = "threshold", "linear"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What every learner in a threshold environment is told."""
+
+    range: tuple[float, float]
+    bins: int = 64
+    horizon: int = 100
+    sample_size: int | None = 1000
+    loss: Loss = Loss()  # noqa: RUF009 (it is immutable)
+    actions: str = "continuous"
+
+    @cached_property
+    def _axis(self) -> Axis:
+        return Axis(*self.range, self.bins, self.actions == "discrete")
+
+    @property
+    def edges(self) -> Array:
+        return self._axis.edges
+
+    @property
+    def width(self) -> float:
+        return self.range[1] - self.range[0]
+
+    def clip(self, threshold: float) -> float:
+        return float(min(max(threshold, self.range[0]), self.range[1]))
+
+    def action_for(self, threshold: float) -> Any:
+        return self._axis.action_for(threshold)
+
+    def decision_for(self, action: Any) -> float:
+        """The threshold that an action of the environment stands for."""
+        return self._axis.locate_one(action)[1]
+
+
+@dataclass(frozen=True)
+class LinearRules:
+    """What every learner in Linear-v0 is told. A rule is the weights, then the intercept."""
+
+    features: int
+    horizon: int = 100
+    sample_size: int | None = 1000
+    loss: Loss = Loss()  # noqa: RUF009
+
+    def action_for(self, rule: Any) -> Array:
+        return fit_into_box(rule, self.features)
+
+    def decision_for(self, action: Any) -> Array:
+        return np.clip(np.asarray(action, dtype=float), -1, 1)
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """Only what a learner lists in its `needs` is filled in.
+
+    population: the base population, with `label_shares`, `below(t)` and `sample_between(...)`.
+    cost: `highest(x)`, `lowest(t)` and `farthest(t)`; in Linear-v0 `reach` and the mask `mutable`.
+    truth: the optimal threshold or rule. Whoever needs it is a reference line, not a competitor.
+    """
+
+    population: PooledPopulation | None = None
+    cost: PooledMeans | LinearMeans | None = None
+    oracle: Oracle | None = None
+    truth: Any = None
+
+
+class Learner(Protocol):
+    """Optional attributes: `name`; `fits`, the kinds of environment ("threshold", "linear") that it can
+    play; and for Linear-v0 `observation`, the kind ("summary" or "sample") that it wants."""
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What it must be handed beyond observations: any of NEEDS."""
+
+    def reset(self, rules: Any, knowledge: Knowledge, rng: np.random.Generator) -> None:
+        """Starts an episode, and forgets the last."""
+
+    def act(self, observation: Any) -> Any:
+        """The threshold, or the rule, to deploy now."""
+
+    def update(self, observation: Any, reward: float) -> None:
+        """What came of it."""
+
+    def recommend(self) -> Any:
+        """Its best guess so far, without exploring."""
+
+
+class BuiltIn:
+    """A learner with a dataclass of settings: `Ucb(arms=8)` is `Ucb(Ucb.Settings(arms=8))`."""
+
+    name: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ()
+    fits: ClassVar[tuple[str, ...]] = (THRESHOLD,)
+    Settings: ClassVar[Any]
+
+    def __init__(self, settings: Any = None, **changes: Any) -> None:
+        checks.keys(f"setting of {self.name}", changes, [field.name for field in fields(self.Settings)])
+        self.settings = replace(settings or self.Settings(), **changes)
+
+    def reset(self, rules: Any, knowledge: Knowledge, rng: np.random.Generator) -> None:
+        self._rules, self._knowledge, self._rng = rules, knowledge, rng
+        self._decision: Any = None
+
+    def act(self, observation: Any) -> Any:
+        if self._decision is None:
+            self._decision = self._start(observation)
+        return self._decision
+
+    def _start(self, observation: Any) -> Any:
+        """The first decision, from a sample of the base population."""
+        raise NotImplementedError
+
+    def update(self, observation: Any, reward: float) -> None:
+        """A learner that decides once has nothing to do here."""
+
+    def recommend(self) -> Any:
+        if self._decision is None:
+            raise ValueError(f"{self.name} has seen nothing yet: call act() before recommend()")
+        return self._decision
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.settings})"

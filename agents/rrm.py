@@ -1,0 +1,18 @@
+"""Repeated risk minimisation (Perdomo et al., 2020): θ ← argmin over t of DPR(θ, t)."""
+
+from strat_env.agents.fixed import Naive
+from strat_env.agents.histograms import best_edge
+from strat_env.arrays import Array
+
+
+class Rrm(Naive):
+    """Refits on the last observation, over the bin edges.
+
+    It keeps its threshold on a tie: across the gap that rational agents leave every edge is as good as
+    any other, and without that it would cycle where it must come to rest.
+    """
+
+    name = "rrm"
+
+    def update(self, observation: Array, reward: float) -> None:
+        self._decision = best_edge(observation, self._rules, keep=self._decision, tie=self.settings.tie)

@@ -1,0 +1,66 @@
+"""Gradient descent on the performative risk itself, from pairs of perturbed deployments."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from strat_env import checks
+from strat_env.agents.histograms import best_edge, spread
+from strat_env.agents.protocol import BuiltIn
+from strat_env.arrays import Array
+
+
+class ZerothOrder(BuiltIn):
+    """Deploys centre + radius and centre − radius, and moves towards the better reward (Kiefer-Wolfowitz)."""
+
+    name = "zeroth-order"
+
+    @dataclass(frozen=True)
+    class Settings:
+        """Lengths are in deviations of the base population's scores.
+
+        radius: of the first perturbation; the k-th is shorter by k ** (decay / 3).
+        step: the k-th move is step / k ** decay times the slope, and no longer than 1.
+        """
+
+        radius: float = 0.3
+        step: float = 3.0
+        decay: float = 0.5
+
+        def __post_init__(self) -> None:
+            checks.number("radius", self.radius, above=0)
+            checks.number("step", self.step, above=0)
+            checks.number("decay", self.decay, at_least=0)
+
+    def _start(self, observation: Any) -> Any:
+        self._unit = spread(observation, self._rules)
+        return best_edge(observation, self._rules)
+
+    def _direction(self) -> Any:
+        return self._rng.choice([-1.0, 1.0])
+
+    def _project(self, decision: Any) -> Any:
+        return self._rules.clip(decision)
+
+    def act(self, observation: Any) -> Any:
+        if self._decision is None:
+            self._pairs = 0
+            self._first_reward: float | None = None
+        centre = super().act(observation)
+        if self._first_reward is None:
+            self._pairs += 1
+            self._radius = self.settings.radius / self._pairs ** (self.settings.decay / 3)
+            self._towards = self._direction()
+        side = 1 if self._first_reward is None else -1
+        return self._project(centre + side * self._unit * self._radius * self._towards)
+
+    def update(self, observation: Array, reward: float) -> None:
+        if self._first_reward is None:
+            self._first_reward = reward
+            return
+        loss = self._rules.loss
+        slope = (self._first_reward - reward) / (self._radius * (loss.false_accept + loss.false_reject))
+        move = np.clip(self.settings.step / self._pairs**self.settings.decay * slope, -1, 1)
+        self._decision = self._project(self._decision + self._unit * move * self._towards)
+        self._first_reward = None
