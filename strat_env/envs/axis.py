@@ -30,6 +30,8 @@ class Axis:
 
     def action_for(self, threshold: float) -> Any:
         """For discrete actions, the nearest edge. A threshold outside the range is clipped to it."""
+        if isinstance(threshold, np.ndarray) and threshold.size == 1:
+            threshold = threshold.item()
         position = (checks.number("the threshold", threshold) - self.low) / self._half_width - 1
         position = min(max(position, -1.0), 1.0)
         if self.discrete:

@@ -18,7 +18,7 @@ from strat_env.model.costs import Cost
 from strat_env.model.fico import FicoPopulation
 from strat_env.model.game import Loss
 from strat_env.model.population import Population
-from strat_env.model.registry import COSTS, RESPONSES, SHARES
+from strat_env.model.registry import COSTS, RESPONSES, SHARES, Registry
 from strat_env.model.scenario import Group, Responses, Scenario, constant_shares, with_shares
 from strat_env.model.table import TablePopulation
 
@@ -139,14 +139,14 @@ def cost_from(data: Mapping[str, Any]) -> Cost:
     return cost
 
 
-def response_from(data: Mapping[str, Any]) -> tuple[Response, Share]:
+def response_from(data: Mapping[str, Any], registry: Registry = RESPONSES) -> tuple[Response, Share]:
     keywords = dict(data)
     if "type" not in keywords:
-        raise ValueError(f"a response needs a type, but {keywords} has none. Known: {', '.join(RESPONSES.entries)}.")
+        raise ValueError(f"a response needs a type, but {keywords} has none. Known: {', '.join(registry.entries)}.")
     share = keywords.pop("share", 1.0)
     if isinstance(share, Mapping):
         share = SHARES.build(str(share.get("type")), {key: share[key] for key in share if key != "type"})
-    return RESPONSES.build(str(keywords.pop("type")), keywords), share
+    return registry.build(str(keywords.pop("type")), keywords), share
 
 
 def responses_from(entries: list[dict[str, Any]]) -> Responses:

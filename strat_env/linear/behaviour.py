@@ -1,0 +1,93 @@
+"""How agents respond to a linear rule.
+
+The cheapest move is along the mutable weights w_m, so with D the distance to the boundary in that
+direction, a rational agent moves by D and a noisy one by D + η, if that is positive and within reach.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from strat_env import checks
+from strat_env.arrays import Array
+from strat_env.files.scenarios import cost_from, response_from
+from strat_env.linear.rules import LinearMeans
+from strat_env.model.costs import PowerCost
+from strat_env.model.registry import Registry
+from strat_env.model.responses import Noisy, NonStrategic, Rational
+from strat_env.model.scenario import constant_shares, with_shares
+
+# Whoever aims for the boundary lands this far past it, so that rounding cannot undo the acceptance.
+MARGIN = 1e-9
+
+
+@dataclass(frozen=True)
+class Shift:
+    """x' = x + epsilon · w on the mutable features: the linear-utility agents of Perdomo et al. (2020)."""
+
+    epsilon: float
+
+    def __post_init__(self) -> None:
+        checks.number("epsilon", self.epsilon, at_least=0)
+
+    def __call__(self, *arguments: Any) -> Array:
+        raise ValueError("the shift response follows a rule's weights, so it is for Linear-v0 only")
+
+
+_RESPONSES = Registry(
+    "response", 4, {"non_strategic": NonStrategic, "rational": Rational, "noisy": Noisy, "shift": Shift}
+)
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """seekers: the sigma (0 for rational) and the share of each kind of agent who aims for the boundary.
+    shifters: the epsilon and the share of each kind that shifts. The rest do not move."""
+
+    means: LinearMeans
+    cost: PowerCost
+    seekers: tuple[tuple[float, float], ...]
+    shifters: tuple[tuple[float, float], ...]
+
+    @classmethod
+    def of(cls, cost: Any, benefit: float, responses: Any, mutable: Array) -> "Behaviour":
+        cost = cost_from(cost) if isinstance(cost, Mapping) else cost
+        if not isinstance(cost, PowerCost):
+            raise ValueError(f"Linear-v0 needs a power cost, such as {{'scale': 1, 'exponent': 2}}, not {cost!r}")
+        if not isinstance(responses, list | tuple):
+            raise ValueError(f"responses must be a list, such as [{{'type': 'rational'}}], not {responses!r}")
+        pairs = with_shares([response_from(one, _RESPONSES) if isinstance(one, Mapping) else one for one in responses])
+        shares = constant_shares(pairs)
+        if shares is None or any(type(response) not in _RESPONSES.entries.values() for response, _ in pairs):
+            raise ValueError(f"Linear-v0 takes constant shares of the responses {', '.join(_RESPONSES.entries)} only")
+        present = [(response, share) for (response, _), share in zip(pairs, shares, strict=True) if share > 0]
+        return cls(
+            LinearMeans(cost.reach(checks.number("benefit", benefit, above=0)), mutable),
+            cost,
+            tuple((getattr(one, "sigma", 0.0), share) for one, share in present if isinstance(one, Rational | Noisy)),
+            tuple((one.epsilon, share) for one, share in present if isinstance(one, Shift)),
+        )
+
+    def price(self, lengths: Array) -> Array:
+        """Of moves whose lengths are not negative."""
+        return self.cost.scale * (lengths if self.cost.exponent == 1 else lengths**self.cost.exponent)
+
+    def draw_moves(self, scores: Array, leverage: Array | float, rng: np.random.Generator) -> Array:
+        """Agent by agent: gives each a type, and returns the length of its move."""
+        moves = np.zeros(len(scores))
+        kinds = [(True, *one) for one in self.seekers] + [(False, *one) for one in self.shifters]
+        lots = None if kinds and kinds[0][2] == 1 else rng.random(len(scores))
+        reached = 0.0
+        for seeks, size, share in kinds:
+            if seeks:
+                aims = scores / -np.maximum(leverage, 1e-300)
+                if size:
+                    aims += size * rng.standard_normal(len(scores))
+                own = np.where((aims > 0) & (aims <= self.means.reach), aims + MARGIN, 0)
+            else:
+                own = np.broadcast_to(size * leverage, scores.shape)
+            moves = own if lots is None else np.where((lots >= reached) & (lots < reached + share), own, moves)
+            reached += share
+        return moves

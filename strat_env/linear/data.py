@@ -1,0 +1,60 @@
+"""From users' arrays, data frames and files to named feature columns and labels."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from strat_env import checks, limits
+from strat_env.arrays import Array
+from strat_env.files.columns import Columns
+from strat_env.files.tables import read_table
+
+
+def load(
+    features: Any, labels: Any, file: Any, ignore: Sequence[str], positive_label: Any, decimal: str | None
+) -> tuple[list[str], Array, Array]:
+    """The columns' names, the features by row, and the labels."""
+    import pandas as pd
+
+    if isinstance(features, str | os.PathLike) and file is None:
+        features, file = None, features
+    if labels is None:
+        raise ValueError("labels is missing: give the name of the label column, or an array of labels")
+    chosen = None
+    if file is not None:
+        chosen = None if features is None else names_in("with a file, features", features)
+        if not isinstance(labels, str):
+            raise ValueError(f"with a file, labels is the name of the label column, not {type(labels).__name__}")
+        columns = read_table(Path(file).expanduser(), [labels, *(chosen or [])], decimal=decimal, keep_all=not chosen)
+    elif isinstance(features, pd.DataFrame):
+        columns = Columns.of_frame(features)
+    elif np.ndim(features) in (1, 2):
+        columns = Columns.of_frame(pd.DataFrame(np.asarray(features)).add_prefix("x"))
+    else:
+        raise ValueError(f"features must be a table of rows and columns, not of shape {np.shape(features)}")
+
+    left_out = {columns.find(name) for name in names_in("ignore", ignore)}
+    if isinstance(labels, str):
+        outcomes = columns.labels(labels, positive_label)
+        left_out.add(columns.find(labels))
+    elif np.shape(labels) != (columns.rows,):
+        raise ValueError(f"labels must be one column of {columns.rows} rows, not of shape {np.shape(labels)}")
+    else:
+        outcomes = Columns.of_frame(pd.DataFrame({"labels": np.asarray(labels)})).labels("labels", positive_label)
+    names = [name for name in dict.fromkeys(map(columns.find, chosen or columns.header)) if name not in left_out]
+    checks.count("the number of feature columns", len(names), limit=limits.FEATURES)
+    checks.count("rows × feature columns", columns.rows * len(names), limit=limits.CELLS)
+    way_out = " A text column must be encoded as numbers, or left out with ignore=[...]."
+    return names, np.column_stack([columns.numbers(name, hint=way_out) for name in names]), outcomes
+
+
+def names_in(keyword: str, given: Any) -> list[Any]:
+    if isinstance(given, str | int):
+        return [given]
+    try:
+        return list(given)
+    except TypeError:
+        raise ValueError(f"{keyword} must be a list of columns, not {given!r}") from None

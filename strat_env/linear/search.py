@@ -1,0 +1,87 @@
+"""The rule against which regret is measured: the optimum where it is known, else the best that was found."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from strat_env.arrays import Array
+from strat_env.linear.behaviour import Behaviour
+from strat_env.linear.gaussian import GaussianRows
+from strat_env.linear.logistic import fit_logistic
+from strat_env.linear.tables import TableRows
+from strat_env.model.game import Loss
+
+_GENERATIONS, _BROOD, _PARENTS = 50, 32, 8
+SEARCH = (
+    "the best rule that a search found, not a proven optimum: logistic fits on all features and on the "
+    f"immutable ones, each with its best intercept, then {_GENERATIONS} generations of {_BROOD} rules of "
+    "the cross-entropy method from each"
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`rule` is an action. Unless it is `exact`, regret can be negative."""
+
+    rule: Array
+    risk: float
+    exact: bool
+    method: str
+
+
+def find_reference(
+    rows: TableRows | GaussianRows, behaviour: Behaviour, loss: Loss, risk: Callable[[Array], float]
+) -> Reference:
+    means = behaviour.means
+    if isinstance(rows, GaussianRows):
+        fit = rows.best_base_rule(loss)
+        known = _closed_form(fit, behaviour)
+        if known is not None:
+            return Reference(known, risk(known), True, "the optimum, in closed form")
+        starts = [fit, fit * np.append(1 - means.mutable, 1)]
+    else:
+        starts = [fit_logistic(rows.features * kept, rows.labels, loss, 1e-4) for kept in (1, 1 - means.mutable)]
+    rng = np.random.default_rng(0)
+    found = [_refined(_with_best_intercept(start, means.reach, risk), risk, rng) for start in starts]
+    best = min(found, key=risk)
+    return Reference(best, risk(best), False, SEARCH)
+
+
+def _as_action(rule: Array) -> Array:
+    return np.asarray(rule / max(1.0, np.abs(rule).max()), dtype=np.float32).astype(float)
+
+
+def _closed_form(fit: Array, behaviour: Behaviour) -> Array | None:
+    """If everyone's score can rise by the same amount, a stricter intercept undoes that."""
+    means = behaviour.means
+    if not (behaviour.seekers or behaviour.shifters) or not means.mutable.any():
+        return _as_action(fit)
+    if behaviour.seekers == ((0.0, 1.0),):
+        return _as_action(means.stricter_by_the_reach(fit))
+    if len(behaviour.shifters) == 1 and behaviour.shifters[0][1] == 1:
+        epsilon, leverage = behaviour.shifters[0][0], float(means.leverage(fit))
+        scale = 1 / (np.abs(fit).max() + leverage * np.sqrt(epsilon))
+        return _as_action(np.append(scale * fit[:-1], scale * fit[-1] - epsilon * (scale * leverage) ** 2))
+    return None
+
+
+def _with_best_intercept(rule: Array, reach: float, risk: Callable[[Array], float]) -> Array:
+    moves = np.linalg.norm(rule[:-1]) * np.linspace(-1, reach + 1, 41)
+    accept_all, reject_all = np.zeros((2, len(rule)))
+    accept_all[-1], reject_all[-1] = 1, -1
+    moved = min((_as_action(np.append(rule[:-1], rule[-1] - move)) for move in moves), key=risk)
+    return min(moved, accept_all, reject_all, key=risk)
+
+
+def _refined(best: Array, risk: Callable[[Array], float], rng: np.random.Generator) -> Array:
+    centre, spread, least = best, np.full(len(best), 0.1), risk(best)
+    for _ in range(_GENERATIONS):
+        brood = np.array([_as_action(centre + spread * step) for step in rng.standard_normal((_BROOD, len(best)))])
+        risks = np.array([risk(rule) for rule in brood])
+        parents = brood[np.argsort(risks, kind="stable")[:_PARENTS]]
+        spread = 0.7 * spread + 0.3 * np.sqrt(np.square(parents - centre).mean(axis=0))
+        centre = parents.mean(axis=0)
+        if risks.min() < least:
+            best, least = parents[0], risks.min()
+    return best
