@@ -92,14 +92,14 @@ def read_scenario(path: Path) -> Scenario:
         raise ValueError(f"{path}: {error}") from None
 
 
-def write_scenario(scenario: Scenario, path: Path) -> None:
-    """Tables are named relative to the file, so that the two can move together."""
+def scenario_text(scenario: Scenario, folder: Path) -> str:
+    """For a file in this folder. Tables are named relative to it, so that the two can move together."""
     data = scenario_to_dict(scenario)
     for holder in (data, *data.get("groups", [])):
         if "file" in holder.get("population", {}):
-            relative = os.path.relpath(holder["population"]["file"], path.resolve().parent)
+            relative = os.path.relpath(holder["population"]["file"], folder.resolve())
             holder["population"]["file"] = Path(relative).as_posix()
-    path.write_text(tomli_w.dumps(data), encoding="utf-8")
+    return tomli_w.dumps(data)
 
 
 def scenario_from_dict(data: Mapping[str, Any], folder: Path) -> Scenario:
@@ -205,7 +205,9 @@ def _behaviour(holder: Scenario | Group) -> dict[str, Any]:
     if holder.population is not None:
         data["population"] = holder.population.to_dict()
     if holder.cost is not None:
-        data["cost"] = {key: value for key, value in COSTS.describe(holder.cost).items() if (key, value) != ("type", "power")}
+        data["cost"] = {
+            key: value for key, value in COSTS.describe(holder.cost).items() if (key, value) != ("type", "power")
+        }
     if holder.responses is not None:
         data["responses"] = [
             RESPONSES.describe(response) | {"share": SHARES.describe(share) if callable(share) else share}

@@ -44,6 +44,5 @@ def parse(model: type[Model], data: Any) -> Model:
 def require_version(kind: str, found: Any, known: int) -> None:
     if found != known:
         raise ValueError(
-            f"this {kind} has format version {found!r}, and this strat-env reads version {known}: "
-            "upgrade strat-env"
+            f"this {kind} has format version {found!r}, and this strat-env reads version {known}: upgrade strat-env"
         )

@@ -1,0 +1,164 @@
+"""Reads CSV, TSV, xlsx and Parquet files as people save them.
+
+The header is the first row that has the wanted columns, so a title may stand above it, and its delimiter
+is the one that sets those names apart. Wholly empty rows are not rows. Rows are numbered as in a spreadsheet.
+"""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import python_calamine
+from pyarrow import parquet
+
+from strat_env import checks, limits
+from strat_env.files.columns import Columns, position_of
+from strat_env.files.text import read_text, require_file
+
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_ROWS_ABOVE_HEADER = 50
+# Each delimiter, and the decimal mark that goes with it.
+_DELIMITERS = {",": ".", ";": ",", "\t": ".", "|": "."}
+
+
+def read_table(path: Path, wanted: Sequence[str], *, decimal: str | None = None, keep_all: bool = False) -> Columns:
+    """Only the wanted columns are kept, unless `keep_all`."""
+    if decimal is not None:
+        checks.choice("decimal mark", decimal, [".", ","])
+    suffix = path.suffix.lower()
+    require_file(path, limits.SPREADSHEET_BYTES if suffix in _SPREADSHEETS else limits.FILE_BYTES)
+    reader = _spreadsheet if suffix in _SPREADSHEETS else _parquet if suffix in (".parquet", ".pq") else _delimited
+    try:
+        header, cells, likely_decimal = reader(path, wanted, keep_all)
+    except (
+        pa.ArrowException,
+        python_calamine.CalamineError,
+        zipfile.BadZipFile,
+        csv.Error,
+        OSError,
+    ) as error:
+        raise ValueError(f"{path} cannot be read as a table: {error}") from None
+    return Columns(header, cells, str(path), decimal, likely_decimal)
+
+
+def _find_header(
+    path: Path, readings: Iterable[tuple[Any, list[list[Any]]]], wanted: Sequence[str]
+) -> tuple[Any, int, list[str]]:
+    """Of the ways to read a file, each with its first rows: the one, and the row, that has the wanted names."""
+    candidates = []
+    for way, rows in readings:
+        for number, row in enumerate(rows):
+            titles = [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() for cell in row]
+            matched = sum(bool(position_of(name, titles)) for name in wanted)
+            filled = sum(map(bool, titles))
+            rank = matched, filled > 1, filled if matched < len(wanted) else 0
+            candidates.append((rank, way, number, titles))
+    if not any(any(titles) for *_, titles in candidates):
+        raise ValueError(f"{path} is empty")
+    _, way, number, titles = max(candidates, key=lambda candidate: candidate[0])
+    for name in wanted:
+        if not position_of(name, titles):
+            raise ValueError(f"{path}: {checks.unknown('column', name, [title[:60] for title in titles if title])}")
+    return way, number, titles
+
+
+def _kept(header: Sequence[str], wanted: Sequence[str], keep_all: bool) -> list[int]:
+    return sorted({at for name in (header if keep_all else wanted) if name for at in position_of(name, header)})
+
+
+def _parquet(path: Path, wanted: Sequence[str], keep_all: bool) -> tuple[list[str], pd.DataFrame, str | None]:
+    file = parquet.ParquetFile(path)
+    rows = checks.count(f"the number of rows in {path}", file.metadata.num_rows, at_least=0, limit=limits.ROWS)
+    header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    kept = _kept(header, wanted, keep_all)
+    checks.count(f"rows × columns in {path}", rows * len(kept), at_least=0, limit=limits.CELLS)
+    table = file.read([header[at] for at in kept])
+    cells = pd.DataFrame({at: table[header[at]].to_pandas() for at in kept})
+    return header, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), None
+
+
+def _spreadsheet(path: Path, wanted: Sequence[str], keep_all: bool) -> tuple[list[str], pd.DataFrame, str | None]:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(entry.file_size for entry in archive.infolist())
+        checks.count(f"the unpacked size of {path}", unpacked, at_least=0, limit=limits.FILE_BYTES)
+    with python_calamine.CalamineWorkbook.from_path(path) as book:
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        tops = [(sheet, sheet.to_python(skip_empty_area=False, nrows=_ROWS_ABOVE_HEADER)) for sheet in sheets]
+        sheet, number, header = _find_header(path, tops, wanted)
+        alike = [
+            one.name
+            for one, top in tops
+            if any(all(position_of(name, list(map(str, row))) for name in wanted) for row in top)
+        ]
+        if len(alike) > 1:
+            raise ValueError(f"{path} has these columns on several sheets, {alike}: save the one you mean on its own")
+        rows = sheet.to_python(skip_empty_area=False)
+    filled = [at for at in range(number + 1, len(rows)) if any(str(cell).strip() for cell in rows[at])]
+    cells = {at: pd.Series([rows[row][at] for row in filled], dtype=object) for at in _kept(header, wanted, keep_all)}
+    return header, pd.DataFrame(cells).set_axis(np.array(filled, dtype=int) + 1), None
+
+
+def _delimited(path: Path, wanted: Sequence[str], keep_all: bool) -> tuple[list[str], pd.DataFrame, str | None]:
+    with path.open("rb") as stream:  # counted before it is decoded, so that a refusal is quick
+        breaks = [(block.count(b"\n"), block.count(b"\r")) for block in iter(lambda: stream.read(1 << 24), b"")]
+    lines = int(np.sum(breaks or [(0, 0)], axis=0).max())
+    if lines > limits.ROWS + _ROWS_ABOVE_HEADER:
+        raise ValueError(f"{path} has {lines:,} rows, past the limit of {limits.ROWS:,}")
+    text = read_text(path)
+    top = list(islice(io.StringIO(text[:2_000_000]), _ROWS_ABOVE_HEADER))
+
+    def split(delimiter: str) -> list[list[str]]:
+        return [next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), []) for line in top]
+
+    delimiter, number, header = _find_header(path, ((mark, split(mark)) for mark in _DELIMITERS), wanted)
+    body = text[sum(map(len, top[: number + 1])) :].encode()
+    del text
+    cells = _parse_rows(path, body, delimiter, len(header), _kept(header, wanted, keep_all), number + 2)
+    return header, cells, _DELIMITERS[delimiter]
+
+
+def _parse_rows(path: Path, body: bytes, delimiter: str, width: int, kept: list[int], first: int) -> pd.DataFrame:
+    """Every cell as text. One column more than the header's is read, to catch cells that have slipped."""
+    try:
+        chunks = pd.read_csv(
+            io.BytesIO(delimiter.encode() * width + b"\n" + body),
+            sep=delimiter,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+            chunksize=max(1000, 2_000_000 // width),
+        )
+        parts = []
+        for chunk in chunks:
+            for row in chunk.index[chunk[width].to_numpy() != ""][:1]:
+                raise ValueError(
+                    f"{path}, row {row + first - 1} has more cells than the header's {width}. "
+                    f"Put quotes around any cell that holds a {delimiter!r}."
+                )
+            suspects = chunk[chunk[kept[0]].to_numpy() == ""]
+            empty = suspects.index[(suspects.map(str.strip) == "").all(axis=1)]
+            parts.append(chunk[kept].drop(empty).astype("string[pyarrow]"))
+    except pd.errors.ParserError as error:
+        problem = re.sub(
+            r"(line|row) (\d+)",
+            lambda match: f"row {int(match[2]) + first - (2 if match[1] == 'line' else 1)}",
+            str(error),
+        )
+        raise ValueError(
+            f"{path}: {problem.split('C error: ')[-1].strip()}. Check that row's quotes, and put quotes around "
+            f"any cell that holds a {delimiter!r}."
+        ) from None
+    cells = pd.concat(parts)
+    return cells.set_axis(cells.index + first - 1)
