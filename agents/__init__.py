@@ -1,6 +1,7 @@
 """Learners: each turns observations into thresholds or linear rules. See docs/learners.md."""
 
 from strat_env.agents.catalogue import make_learner
+from strat_env.agents.contract import check_learner
 from strat_env.agents.loop import Episode, run_episode
 from strat_env.agents.policies import LearnerPolicy, from_policy
 from strat_env.agents.protocol import Knowledge, Learner, LinearRules, Rules
@@ -12,6 +13,7 @@ __all__ = [
     "LearnerPolicy",
     "LinearRules",
     "Rules",
+    "check_learner",
     "from_policy",
     "make_learner",
     "run_episode",

@@ -19,7 +19,12 @@ class ThresholdArena:
     def __init__(self, env: ThresholdEnv) -> None:
         self._env, axis, settings = env, env.source.axis, env.settings
         self.rules = Rules(
-            (axis.low, axis.high), axis.bins, settings.horizon, settings.sample_size, env.source.loss, settings.actions
+            (axis.low, axis.high),
+            axis.bins,
+            settings.horizon,
+            settings.sample_size,
+            env.source.loss,
+            settings.actions,
         )
 
     def knowledge(self, needs: tuple[str, ...]) -> Knowledge:
@@ -94,9 +99,12 @@ def require_learner(learner: Any, arena: ThresholdArena | LinearArena | None = N
     if isinstance(learner.needs, str):
         raise ValueError(f"the needs of {name} must be a tuple of names, such as ({learner.needs!r},)")
     checks.keys(f"need of {name}:", learner.needs, NEEDS)
-    if arena is not None:
-        if arena.kind not in getattr(learner, "fits", (arena.kind,)) or set(learner.needs) - set(arena.offers):
-            raise misfit(name, arena.kind)
+    if arena is None:
+        return
+    if arena.kind not in getattr(learner, "fits", (arena.kind,)) or set(learner.needs) - set(arena.offers):
+        raise misfit(name, arena.kind)
+    if hasattr(learner, "require_fit"):
+        learner.require_fit(arena.signature())
 
 
 def misfit(name: str, kind: str) -> ValueError:

@@ -60,7 +60,7 @@ class OracleLearner(BuiltIn):
         self._weights = np.array([rules.loss.false_accept, rules.loss.false_reject])
         self._budget = min(self._oracle.remaining, np.inf if settings.budget is None else settings.budget)
         if settings.thresholds is None:
-            grid = knots_within(*rules.range, 2000, self._population.knots)
+            grid = knots_within(rules.range[0], rules.range[1], 2000, self._population.knots)
             naive, _ = lowest_minimum(self._base_risk, grid, 1e-6 * rules.width)
             thresholds = default_thresholds(naive, self._means, rules.range[1])
         else:
@@ -122,7 +122,12 @@ class OracleLearner(BuiltIn):
         if points == 1:
             return (low + high) / 2
         checks.count(f"the net for ε = {epsilon:g}", points, limit=_LARGEST_NET)
-        checks.count(f"the number of queries for ε = {epsilon:g}", points * counts.sum(), at_least=0, limit=limits.ORACLE_QUERIES)
+        checks.count(
+            f"the number of queries for ε = {epsilon:g}",
+            points * counts.sum(),
+            at_least=0,
+            limit=limits.ORACLE_QUERIES,
+        )
         net = low + (high - low) * (np.arange(points) + 0.5) / points
         risks = np.zeros(points)  # less the risk off the salient set, which is the same at every point
         for label, count in enumerate(counts.astype(int).tolist()):

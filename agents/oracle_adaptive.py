@@ -85,7 +85,11 @@ class AdaptiveOracleLearner(OracleLearner):
                 break
             counts.append(math.ceil(counts[-1] * _GROWTH))
         if np.isinf(self._budget):
-            checks.count(f"the queries per threshold for ε = {settings.epsilon:g}", counts[-1], limit=limits.ORACLE_QUERIES // 100)
+            checks.count(
+                f"the queries per threshold for ε = {settings.epsilon:g}",
+                counts[-1],
+                limit=limits.ORACLE_QUERIES // 100,
+            )
         return counts, level
 
     def _cell(self, centre: float, half_width: float) -> _Cell:

@@ -1,7 +1,7 @@
 """Between learners and the policies of RL libraries, in both directions."""
 
 from collections.abc import Callable
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ class PolicyLearner:
 
     needs = ()
 
-    def __init__(self, function: Callable[[Any], Any], name: str, training_steps: int, training_seed: int | None) -> None:
+    def __init__(
+        self, function: Callable[[Any], Any], name: str, training_steps: int, training_seed: int | None
+    ) -> None:
         self.function, self.name = function, name
         self.training_steps, self.training_seed = training_steps, training_seed
 
@@ -33,6 +35,9 @@ class PolicyLearner:
 
     def recommend(self) -> Any:
         return self._decision
+
+    def __deepcopy__(self, memo: Any) -> "PolicyLearner":
+        return copy(self)  # each episode gets a copy of the learner, and all can share the network
 
 
 def from_policy(
@@ -63,7 +68,11 @@ class LearnerPolicy:
         self._rng = np.random.default_rng(seed)
 
     def predict(
-        self, observation: Array, state: Any = None, episode_start: Array | None = None, deterministic: bool = True
+        self,
+        observation: Array,
+        state: Any = None,
+        episode_start: Array | None = None,
+        deterministic: bool = True,
     ) -> tuple[Array, Any]:
         """`state` holds a copy of the learner for each environment."""
         batch = np.atleast_2d(observation)

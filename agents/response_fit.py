@@ -121,7 +121,9 @@ class ResponseFit:
             for sigma in np.exp(self._prior[-3]) * np.geomspace(0.15, 4, 5):
                 noisy = base - _to_histogram(_moved_by_noisy(deployed, self._edges, reach, sigma) @ masses)
                 grid.append(np.log([reach, sigma]))
-                by_type.append([np.broadcast_to(one, counts.shape)[1:][counts[1:] > 0] for one in (base, rational, noisy)])
+                by_type.append(
+                    [np.broadcast_to(one, counts.shape)[1:][counts[1:] > 0] for one in (base, rational, noisy)]
+                )
         chances, seen = np.maximum(by_type, 0) + _FLOOR, counts[1:][counts[1:] > 0]
         shares = np.full((len(grid), 1, 3), 1 / 3)
         for _ in range(25):

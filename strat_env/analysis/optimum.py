@@ -18,14 +18,18 @@ _optima: WeakKeyDictionary[Game, tuple[float, float]] = WeakKeyDictionary()
 def search_grid(game: Game, pieces: int = 400) -> Array:
     """Even over the range, and denser where the population is, however narrow that may be."""
     marks = [mark for mark in game.landmarks() if len(mark) > 1]
-    spaced = [np.interp(np.arange(3 * len(mark) - 2) / 3, np.arange(len(mark)), mark) for mark in marks if len(mark) < 100]
+    spaced = [
+        np.interp(np.arange(3 * len(mark) - 2) / 3, np.arange(len(mark)), mark) for mark in marks if len(mark) < 100
+    ]
     return knots_within(game.low, game.high, pieces, *marks, *(points[np.isfinite(points)] for points in spaced))
 
 
 def naive_threshold(game: Game) -> float:
     if _all_atoms(game):
         return _lowest_interval(game, game.base_risk)
-    return lowest_minimum(game.base_risk, np.union1d(search_grid(game), _around_steps(game)), _PRECISION * game.width)[0]
+    return lowest_minimum(game.base_risk, np.union1d(search_grid(game), _around_steps(game)), _PRECISION * game.width)[
+        0
+    ]
 
 
 def optimum(game: Game) -> tuple[float, float]:
@@ -37,6 +41,8 @@ def optimum(game: Game) -> tuple[float, float]:
 
 
 def _optimal_threshold(game: Game) -> float:
+    if game.width <= game.rounding:
+        return game.low
     if not game.exact:
         # Past this the sampling error decides, and every threshold costs a simulation.
         return lowest_minimum(game.risk, np.linspace(game.low, game.high, 161), game.width / 500, candidates=2)[0]

@@ -94,8 +94,8 @@ def stable_set(game: Game) -> Intervals:
         knots = game.population.knots
         nearest = knots[np.argsort(np.abs(knots - game.low))]
         down, up = (np.full(len(grid), gain[~np.isnan(gain)][0]) for gain in _gains(game, nearest))
-    rests_left = _where_none(grid, down, lambda at: _gains(game, at)[0]) + [(game.low, game.low)]
-    rests_right = _where_none(grid, up, lambda at: _gains(game, at)[1]) + [(game.high, game.high)]
+    rests_left = [*_where_none(grid, down, lambda at: _gains(game, at)[0]), (game.low, game.low)]
+    rests_right = [*_where_none(grid, up, lambda at: _gains(game, at)[1]), (game.high, game.high)]
     slack = (1e-8 if game.is_built_in else 4e-6) * game.width
     found = []
     for left_low, left_high in rests_left:

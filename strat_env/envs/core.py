@@ -58,7 +58,11 @@ class Core:
 
         figures = named_figures(columns, source.group_shares[rows], source.loss, source.group_names)
         risks = figures.pop("risk")
-        info = {"threshold": source.sign * thresholds, "risk": risks, "regret": risks - source.optimal_risk[rows]}
+        info = {
+            "threshold": source.sign * thresholds,
+            "risk": risks,
+            "regret": risks - source.optimal_risk[rows],
+        }
         info |= figures
         if not source.exact:
             info["standard_error"] = source.standard_error(self._all[rows], thresholds)

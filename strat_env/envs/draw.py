@@ -46,7 +46,13 @@ class LoneDraw:
         self._size, self._width = size, bins + 3
 
     def __call__(
-        self, below: Array, rejected: list[float], cell: int, on_edge: bool, rng: np.random.Generator, out: Array
+        self,
+        below: Array,
+        rejected: list[float],
+        cell: int,
+        on_edge: bool,
+        rng: np.random.Generator,
+        out: Array,
     ) -> tuple[float, float]:
         """Writes the shares to the start of `out`. Returns the accepted negatives and the rejected positives."""
         size, width, running = self._size, self._width, below.ravel()

@@ -32,7 +32,9 @@ class Lag:
         count, groups, _ = source.group_shares.shape
         length = rounds_remembered(settings)
         checks.count(
-            "environments × groups × rounds that the lag remembers", count * groups * length, limit=limits.VECTOR_CELLS
+            "environments × groups × rounds that the lag remembers",
+            count * groups * length,
+            limit=limits.VECTOR_CELLS,
         )
         self._all = np.arange(count)
         self._below = np.zeros((count, 2, source.axis.bins + 3))

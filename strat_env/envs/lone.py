@@ -26,7 +26,9 @@ class LoneStep:
         self._negatives, self._positives = source.group_shares[0].sum(axis=0).tolist()
         self._by_group = bool(source.group_names)
         if self._by_group:
-            keys, matrix, offset = naming_map(source.group_shares[0], source.loss, source.group_names, column_count(False))
+            keys, matrix, offset = naming_map(
+                source.group_shares[0], source.loss, source.group_names, column_count(False)
+            )
             self._group_keys, self._matrix, self._offset = keys[4:], matrix[:, 4:].copy(), offset[4:]
 
     @classmethod

@@ -54,9 +54,7 @@ class ThresholdEnv(gym.Env[Array, Any]):
     def action_for(self, threshold: float) -> Any:
         return self._core.axis.action_for(threshold if self.source.sign > 0 else -threshold)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._round = self._oracle = None
         self._streams.seed([0], [self.np_random])

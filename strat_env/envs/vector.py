@@ -47,7 +47,10 @@ class ThresholdVectorEnv(VectorEnv[Array, Array, Array]):
         )
         self._core = core = Core(scenario, num_envs, self.settings)
         self.num_envs = core.count
-        self.single_observation_space, self.single_action_space = core.observation_space, core.axis.action_space()
+        self.single_observation_space, self.single_action_space = (
+            core.observation_space,
+            core.axis.action_space(),
+        )
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._streams = Streams(self.num_envs, _EPISODES_AHEAD)
@@ -122,7 +125,10 @@ class ThresholdVectorEnv(VectorEnv[Array, Array, Array]):
             for row in np.flatnonzero(stepping) if self._viewers else ():
                 self._viewers[row].record(self._observations[row], figures["threshold"][row], figures["risk"][row])
         self._restart(waiting)
-        terminated, truncated = self._core.rounds == self.settings.horizon, self._core.rounds >= self._time_limit
+        terminated, truncated = (
+            self._core.rounds == self.settings.horizon,
+            self._core.rounds >= self._time_limit,
+        )
         ended = terminated | truncated
         self._ended[:] = ended
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():

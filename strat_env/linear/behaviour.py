@@ -14,6 +14,7 @@ from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.files.scenarios import cost_from, response_from
 from strat_env.linear.rules import LinearMeans
+from strat_env.model.context import Response, Share
 from strat_env.model.costs import PowerCost
 from strat_env.model.registry import Registry
 from strat_env.model.responses import Noisy, NonStrategic, Rational
@@ -41,6 +42,19 @@ _RESPONSES = Registry(
 )
 
 
+def parsed_cost(cost: Any) -> PowerCost:
+    parsed = cost_from(cost) if isinstance(cost, Mapping) else cost
+    if not isinstance(parsed, PowerCost):
+        raise ValueError(f"Linear-v0 needs a power cost, such as {{'scale': 1, 'exponent': 2}}, not {cost!r}")
+    return parsed
+
+
+def parsed_responses(responses: Any) -> list[tuple[Response, Share]]:
+    if not isinstance(responses, list | tuple):
+        raise ValueError(f"responses must be a list, such as [{{'type': 'rational'}}], not {responses!r}")
+    return list(with_shares([response_from(one, _RESPONSES) if isinstance(one, Mapping) else one for one in responses]))
+
+
 @dataclass(frozen=True)
 class Behaviour:
     """seekers: the sigma (0 for rational) and the share of each kind of agent who aims for the boundary.
@@ -53,12 +67,7 @@ class Behaviour:
 
     @classmethod
     def of(cls, cost: Any, benefit: float, responses: Any, mutable: Array) -> "Behaviour":
-        cost = cost_from(cost) if isinstance(cost, Mapping) else cost
-        if not isinstance(cost, PowerCost):
-            raise ValueError(f"Linear-v0 needs a power cost, such as {{'scale': 1, 'exponent': 2}}, not {cost!r}")
-        if not isinstance(responses, list | tuple):
-            raise ValueError(f"responses must be a list, such as [{{'type': 'rational'}}], not {responses!r}")
-        pairs = with_shares([response_from(one, _RESPONSES) if isinstance(one, Mapping) else one for one in responses])
+        cost, pairs = parsed_cost(cost), parsed_responses(responses)
         shares = constant_shares(pairs)
         if shares is None or any(type(response) not in _RESPONSES.entries.values() for response, _ in pairs):
             raise ValueError(f"Linear-v0 takes constant shares of the responses {', '.join(_RESPONSES.entries)} only")

@@ -121,7 +121,13 @@ class LinearEnv(gym.Env[Any, Array]):
             self._viewer.record(rule, risk)
             if self.render_mode == "human":
                 self.render()
-        return observation, -error - settings.burden_weight * burden, self._round == settings.horizon, False, info
+        return (
+            observation,
+            -error - settings.burden_weight * burden,
+            self._round == settings.horizon,
+            False,
+            info,
+        )
 
     def _observe(self, rule: Array, rejected: Array) -> tuple[Any, float]:
         """The observation and its error rate. `rejected` is exact, and serves where nothing is sampled."""

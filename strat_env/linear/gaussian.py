@@ -86,7 +86,11 @@ class GaussianRows:
             paid = share * weights * behaviour.price(epsilon * leverage)
             rejected += share * weights @ (after - base)
             wasted, spent = wasted + paid @ after, spent + paid.sum()
-        return rejected * self.label_shares, float(wasted @ self.label_shares), float(spent @ self.label_shares)
+        return (
+            rejected * self.label_shares,
+            float(wasted @ self.label_shares),
+            float(spent @ self.label_shares),
+        )
 
     def mean_moves(self, rule: Array, leverage: float, sigma: float, reach: float) -> Array:
         """The mean length of a seeker's move, by label."""

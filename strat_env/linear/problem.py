@@ -72,7 +72,10 @@ class LinearProblem:
         return np.asarray((values - self._centres) / self._scales)
 
     def _mask(self, mutable: Any) -> Array:
-        mask, by_plain_name = np.zeros(len(self.columns)), {plain(name): at for at, name in enumerate(self.columns)}
+        mask, by_plain_name = (
+            np.zeros(len(self.columns)),
+            {plain(name): at for at, name in enumerate(self.columns)},
+        )
         for entry in [mutable] if isinstance(mutable, str) or not np.iterable(mutable) else mutable:
             if isinstance(entry, Integral) and not isinstance(entry, bool) and 0 <= int(entry) < len(mask):
                 mask[int(entry)] = 1
@@ -93,13 +96,17 @@ class LinearProblem:
 
     def in_original_units(self, rule: Array) -> ReadableRule:
         weights = rule[:-1] / self._scales + 0.0
-        return ReadableRule(dict(zip(self.columns, weights.tolist(), strict=True)), float(rule[-1] - weights @ self._centres))
+        return ReadableRule(
+            dict(zip(self.columns, weights.tolist(), strict=True)), float(rule[-1] - weights @ self._centres)
+        )
 
     def identity(self) -> dict[str, Any]:
         """Plain data that is equal for equal problems."""
         rows, behaviour = self.rows, self.behaviour
         return {
-            "rows": hashlib.sha256(rows.features.tobytes() + rows.labels.tobytes()).hexdigest() if isinstance(rows, TableRows) else "gaussian",
+            "rows": hashlib.sha256(rows.features.tobytes() + rows.labels.tobytes()).hexdigest()
+            if isinstance(rows, TableRows)
+            else "gaussian",
             "columns": self.columns,
             "mutable": np.flatnonzero(self.means.mutable).tolist(),
             "cost": asdict(behaviour.cost) | {"reach": self.means.reach},

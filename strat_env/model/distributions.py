@@ -1,6 +1,6 @@
 """The distribution of one label's true feature, and the one operation that every exact form rests on:
 
-    expect(g, a, b) = E[g(x) · 1{a ≤ x < b}], for many intervals at once.
+expect(g, a, b) = E[g(x) · 1{a ≤ x < b}], for many intervals at once.
 """
 
 from abc import ABC, abstractmethod
@@ -206,7 +206,8 @@ class Reweighted(Continuous):
     def __init__(self, base: Continuous, weight: Callable[[Array], Array]) -> None:
         self._base, self._weight = base, weight
         # Tabulating the weight finds its jumps and kinks. Only the knots are kept.
-        bulk = np.linspace(*base.quantile(np.array([1e-6, 1 - 1e-6])), 17)
+        low, high = base.quantile(np.array([1e-6, 1 - 1e-6]))
+        bulk = np.linspace(low, high, 17)
         bulk = np.unique(np.concatenate([bulk, np.clip(base.knots, bulk[0], bulk[-1])]))
         fitted = PiecewiseCubic.fit(lambda points: weight(points)[:, None], bulk, 1e-5)
         self._knots = np.unique(np.concatenate([base.knots, fitted.knots]))

@@ -12,10 +12,8 @@ from strat_env.model.distributions import Binned
 from strat_env.model.population import Population
 from strat_env.model.scenario import Scenario
 
-NOTE = (
-    "The scores and outcomes are real (FICO TransRisk; US Federal Reserve, Report to the Congress on "
-    "Credit Scoring, 2007). The behaviour is assumed."
-)
+CREDIT = "FICO TransRisk; US Federal Reserve, Report to the Congress on Credit Scoring, 2007"
+NOTE = f"The scores and outcomes are real ({CREDIT}). The behaviour is assumed."
 _TOP = 100.5
 
 

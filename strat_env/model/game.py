@@ -159,6 +159,12 @@ class Game:
         quick.quick = quick
         return quick
 
+    def over(self, low: float, high: float) -> "Game":
+        """This game with a part of its range."""
+        narrower = Game(self.cohorts, (low, high), self.loss)
+        narrower.segments = self.segments
+        return narrower
+
     def landmarks(self) -> list[Array]:
         """Thresholds near which a figure may bend sharply: the knots, and where they come within reach."""
         return [point for one in self.segments for point in with_reach(one.context, one.context.population.knots)]

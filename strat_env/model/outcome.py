@@ -7,7 +7,15 @@ import numpy as np
 from strat_env.arrays import Array, ratio
 from strat_env.model.game import BURDEN, SPENT, WASTED, Loss
 
-GROUP_KEYS = ("risk", "false_accept_rate", "false_reject_rate", "acceptance_rate", "burden", "spent", "wasted")
+GROUP_KEYS = (
+    "risk",
+    "false_accept_rate",
+    "false_reject_rate",
+    "acceptance_rate",
+    "burden",
+    "spent",
+    "wasted",
+)
 
 
 def named_figures(figures: Array, group_shares: Array, loss: Loss, names: Sequence[str]) -> dict[str, Array]:

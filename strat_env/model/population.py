@@ -92,7 +92,10 @@ class Population:
             return self.to_dict()
         except ValueError:
             levels = np.linspace(0.01, 0.99, 15)
-            return [float(self.label_shares[1]), *(one.quantile(levels).tolist() for one in self.distributions)]
+            return [
+                float(self.label_shares[1]),
+                *(one.quantile(levels).tolist() for one in self.distributions),
+            ]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Population) and self.identity() == other.identity()

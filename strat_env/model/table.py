@@ -34,7 +34,7 @@ class TablePopulation(Population):
         self.sign = -1 if lower_is_better else 1
         features = self.sign * features
         whole = _population_of(features, positive, masses)
-        super().__init__(*whole.distributions, float(whole.label_shares[1]))  # type: ignore[call-arg]
+        super().__init__(whole.distributions[0], whole.distributions[1], float(whole.label_shares[1]))
         self._groups = {} if groups is None else _split(features, positive, masses, groups)
         self._source: dict[str, Any] | None = None
         if self.auc < 0.5:

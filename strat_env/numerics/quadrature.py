@@ -21,9 +21,7 @@ def gauss_legendre(order: int) -> tuple[Array, Array]:
 NODES, WEIGHTS = gauss_legendre(8)
 
 
-def panels(
-    low: Array, high: Array, knots: Array, cuts: Array | None = None
-) -> Iterator[tuple[Array, Array, Array]]:
+def panels(low: Array, high: Array, knots: Array, cuts: Array | None = None) -> Iterator[tuple[Array, Array, Array]]:
     """Splits each interval at the shared `knots` and at its own row of `cuts`.
 
     Yields the panels' integral numbers, starts and ends, in batches of bounded size.
