@@ -1,0 +1,64 @@
+"""Builds Stable-Baselines3's environments and models from a recipe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+
+from strat_env.sb3 import StratVecEnv
+from strat_env.training.rl.settings import OWN_KEYS, Recipe, algorithm_class
+from strat_env.training.seeds import training_seeds
+
+
+@dataclass(frozen=True)
+class _FallingToZero:
+    start: float
+
+    def __call__(self, progress_remaining: float) -> float:
+        return self.start * max(progress_remaining, 0.0)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """More threads only slow small networks down, and would make results depend on the machine's cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def make_envs(recipe: Recipe, count: int) -> StratVecEnv:
+    return StratVecEnv(recipe.environment.spec, count, **recipe.environment.keywords)
+
+
+def make_model(recipe: Recipe) -> Any:
+    values = recipe.hyperparameters
+    arguments = {key: value for key, value in values.items() if key not in OWN_KEYS}
+    network = {key: values[key] for key in ("net_arch", "log_std_init", "lstm_hidden_size") if key in values}
+    envs = make_envs(recipe, int(values["n_envs"]))
+    if values.get("decay_learning_rate"):
+        arguments["learning_rate"] = _FallingToZero(values["learning_rate"])
+    if "noise_std" in values:
+        zeros = np.zeros(envs.action_space.shape or ())
+        arguments["action_noise"] = NormalActionNoise(zeros, zeros + values["noise_std"])
+    if isinstance(arguments.get("train_freq"), list):
+        arguments["train_freq"] = tuple(arguments["train_freq"])
+    arguments["policy_kwargs"] = network | arguments.get("policy_kwargs", {})
+    normalised = VecNormalize(VecMonitor(envs), norm_reward=values["normalize_reward"], gamma=values["gamma"])
+    network_seed, rollout_seed, _ = training_seeds(recipe.seed)
+    policy = "MlpLstmPolicy" if recipe.algorithm == "recurrent-ppo" else "MlpPolicy"
+    try:
+        model = algorithm_class(recipe.algorithm)(
+            policy, normalised, seed=network_seed, **{"device": "cpu"} | arguments
+        )
+    except (AssertionError, TypeError) as error:
+        raise ValueError(f"{recipe.algorithm} does not accept these hyperparameters: {error}") from None
+    envs.seed(rollout_seed)  # over the constructor's, which is small enough to be an evaluation's
+    return model

@@ -1,0 +1,119 @@
+"""The algorithms and their hyperparameters."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from strat_env import checks, limits
+from strat_env.agents.arenas import misfit
+from strat_env.agents.catalogue import tuned_values
+from strat_env.agents.protocol import LINEAR
+from strat_env.training.environments import Environment
+from strat_env.training.fingerprints import describe
+
+ALGORITHMS = {
+    "ppo": "stable_baselines3:PPO",
+    "a2c": "stable_baselines3:A2C",
+    "sac": "stable_baselines3:SAC",
+    "td3": "stable_baselines3:TD3",
+    "dqn": "stable_baselines3:DQN",
+    "recurrent-ppo": "sb3_contrib:RecurrentPPO",
+}
+# Hyperparameters that are not arguments of the algorithm's constructor; docs/rl.md explains them.
+OWN_KEYS = (
+    "n_envs",
+    "net_arch",
+    "log_std_init",
+    "lstm_hidden_size",
+    "noise_std",
+    "decay_learning_rate",
+    "normalize_reward",
+)
+_NOT_SETTABLE = (
+    "self",
+    "policy",
+    "env",
+    "seed",
+    "verbose",
+    "tensorboard_log",
+    "action_noise",
+    "_init_setup_model",
+)
+
+
+def algorithm_class(algorithm: str) -> Any:
+    module, name = ALGORITHMS[checks.choice("algorithm", algorithm, ALGORITHMS)].split(":")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except ImportError as error:
+        raise ValueError(
+            f"{algorithm} needs Stable-Baselines3, which comes with the rl extra, strat-env[rl]. In a clone of "
+            f'strat-env: pip install ".[rl]" ({error})'
+        ) from None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a training run."""
+
+    environment: Environment
+    algorithm: str
+    steps: int
+    seed: int
+    hyperparameters: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        environment: Environment,
+        algorithm: str,
+        steps: int | None,
+        seed: int,
+        overrides: Mapping[str, Any],
+    ) -> "Recipe":
+        parameters = inspect.signature(algorithm_class(algorithm).__init__).parameters
+        # Lag calls for a long view, whatever the population.
+        lagged = environment.kind != LINEAR and environment.keywords["adaptation_rate"] < 1
+        table = "Linear-v0" if environment.kind == LINEAR else "Lagged-v0" if lagged else environment.id
+        values = tuned_values("strat_env.training.rl", "hyperparameters.toml", algorithm, table)
+        known = [*OWN_KEYS, *(name for name in parameters if name not in _NOT_SETTABLE)]
+        checks.keys(f"hyperparameter of {algorithm}:", overrides, known)
+        default_steps = values.pop("steps")
+        values |= overrides
+        checks.count("n_envs", values["n_envs"], limit=limits.ENVIRONMENTS)
+        for key, value in overrides.items():
+            default = parameters[key].default if key in parameters else None
+            if type(default) in (int, float) and key != "train_freq":
+                checks.number(key, value, at_least=-1 if key == "gradient_steps" else 0)
+        checks.number("gamma", values.get("gamma", 0), at_most=1)
+        return cls(
+            _playable(environment, algorithm),
+            algorithm,
+            checks.count("steps", default_steps if steps is None else steps, at_least=0),
+            checks.count("seed", seed, at_least=0),
+            values,
+        )
+
+    def identity(self, *, with_code: bool = False) -> dict[str, Any]:
+        return {
+            "env": self.environment.identity(with_code=with_code),
+            "algorithm": self.algorithm,
+            "steps": self.steps,
+            "seed": self.seed,
+            "hyperparameters": describe(self.hyperparameters, with_code=with_code),
+        }
+
+
+def _playable(environment: Environment, algorithm: str) -> Environment:
+    """With the kind of actions and observations that the algorithm takes."""
+    if environment.kind == LINEAR:
+        if algorithm == "dqn":
+            raise misfit(algorithm, LINEAR)
+        changes = {"observation": "summary"}
+    elif algorithm in ("dqn", "sac", "td3"):
+        changes = {"actions": "discrete" if algorithm == "dqn" else "continuous"}
+    else:
+        return environment
+    return replace(environment, keywords=environment.keywords | changes)
