@@ -1,0 +1,32 @@
+"""`strat-env list`."""
+
+from strat_env.agents.catalogue import CATALOGUE, METHODS
+from strat_env.envs.presets import LINEAR_DESCRIPTION, THRESHOLD_PRESETS
+from strat_env.model.registry import COSTS, RESPONSES
+from strat_env.training.cli.options import Plugins, print_table
+from strat_env.training.environments import known_ids
+from strat_env.training.plugins import import_user_module
+from strat_env.training.rl.settings import ALGORITHMS
+
+
+def list_all(plugin: Plugins = None) -> None:
+    """List the environments, learners, responses and costs."""
+    for name in plugin or ():
+        import_user_module(name)
+    described = {name: text for name, (text, _) in THRESHOLD_PRESETS.items()} | {"Linear-v0": LINEAR_DESCRIPTION}
+    print_table(
+        ["Environment", "Population and responses"],
+        [[spec.id, described.get(name, "yours")] for name, spec in known_ids().items()],
+        (0, 1),
+    )
+    rows = []
+    for name, method in METHODS.items():
+        classes = {kind: by_name[name] for kind, by_name in CATALOGUE.items() if name in by_name}
+        rows.append([name, method, ", ".join(next(iter(classes.values())).needs), ", ".join(classes)])
+    rows += [
+        [name, "Stable-Baselines3 (the rl extra)", "training", "threshold" + ", linear" * (name != "dqn")]
+        for name in ALGORITHMS
+    ]
+    print()
+    print_table(["Learner", "Method", "Needs", "Fits"], rows, range(4))
+    print(f"\nResponses: {', '.join(RESPONSES.entries)}; in Linear-v0 also shift\nCosts: {', '.join(COSTS.entries)}")

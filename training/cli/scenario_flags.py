@@ -1,0 +1,197 @@
+"""The flags that say who the agents are, and the environment keywords that they amount to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from strat_env import checks
+from strat_env.agents.protocol import LINEAR
+from strat_env.analysis.robust import TYPES, as_range, share_corners
+from strat_env.files.scenarios import scenario_text
+from strat_env.model.costs import PowerCost
+from strat_env.model.responses import Noisy
+from strat_env.model.scenario import Scenario
+from strat_env.model.table import TablePopulation
+from strat_env.training import storage
+from strat_env.training.cli.options import Plugins, assignments, require_writable
+from strat_env.training.environments import CUSTOM, find_spec, kind_of
+from strat_env.training.plan import listed
+from strat_env.training.plugins import import_user_module
+
+Span = tuple[float, float]
+_COLUMN_LISTS = ("features", "mutable", "ignore")
+
+
+def _column(text: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=text)
+
+
+def _span(text: str) -> Any:
+    return typer.Option(metavar="X[:Y]", help=f"{text} For solve, also a range.")
+
+
+@dataclass(frozen=True)
+class ScenarioFlags:
+    env: Annotated[
+        str | None, typer.Option(metavar="ID", help="An environment; compare takes several, with commas.")
+    ] = None
+    scenario: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A scenario file, in place of the environment's.")
+    ] = None
+    set: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE",
+            help="A keyword of the environment, a field of the scenario, or LEARNER.SETTING.",
+        ),
+    ] = None
+    plugin: Plugins = None
+    data: Annotated[Path | None, typer.Option(metavar="FILE", help="A table: CSV, TSV, xlsx or Parquet.")] = None
+    score: Annotated[str | None, _column("The table's score.")] = None
+    label: Annotated[str | None, _column("Its outcome.")] = None
+    positive_label: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The outcome that deserves acceptance.")
+    ] = None
+    group: Annotated[str | None, _column("Report each of these groups.")] = None
+    weight: Annotated[str | None, _column("The rows' weights.")] = None
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="Accept scores at or below the threshold.")
+    ] = False
+    decimal: Annotated[
+        str | None, typer.Option(metavar=". or ,", help="The decimal mark, if the table is ambiguous.")
+    ] = None
+    features: Annotated[str | None, _column("Linear-v0: the feature columns, with commas. By default all.")] = None
+    mutable: Annotated[str | None, _column("Linear-v0: those that can be gamed. By default all.")] = None
+    ignore: Annotated[str | None, _column("Linear-v0: columns to leave out.")] = None
+    reach: Annotated[str | None, _span("The most by which anyone will move the score.")] = None
+    rational: Annotated[str | None, _span("The share who move exactly onto the threshold.")] = None
+    noisy: Annotated[str | None, _span("The share who misjudge it.")] = None
+    non_strategic: Annotated[str | None, _span("The share who never move; by default the rest.")] = None
+    sigma: Annotated[str | None, _span("By how much the noisy misjudge it.")] = None
+    thresholds: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="The allowed range; by default from the table.")
+    ] = None
+    false_accept: Annotated[float | None, typer.Option(help="The weight of accepting label 0.")] = None
+    false_reject: Annotated[float | None, typer.Option(help="The weight of rejecting label 1.")] = None
+    write_scenario: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the scenario that these flags amount to.")
+    ] = None
+
+    def span(self, name: str) -> Span | None:
+        text, flag = getattr(self, name), f"--{name.replace('_', '-')}"
+        if text is None:
+            return None
+        try:
+            numbers = [float(part) for part in text.split(":")]
+        except ValueError:
+            raise ValueError(f"{flag} takes a number, or a range such as 0.2:0.6, not {text!r}") from None
+        return as_range(flag, numbers[0] if len(numbers) == 1 else tuple(numbers))  # type: ignore[arg-type]
+
+    @property
+    def shares(self) -> dict[str, Span] | None:
+        named = {name: span for name in TYPES if (span := self.span(name))}
+        if self.sigma is not None and self.data is not None and not named:
+            return {"noisy": (1.0, 1.0)}
+        if list(named) == ["non_strategic"]:  # the others are rational, or noisy if there is a sigma
+            return named | {"rational" if self.sigma is None else "noisy": (0.0, 1.0)}
+        return named or None
+
+    @property
+    def has_ranges(self) -> bool:
+        return any(span and span[0] < span[1] for span in map(self.span, ("reach", "sigma", *TYPES)))
+
+    def resolve(self, default_env: str | None, *, ranges: bool = False) -> tuple[list[str], dict[str, Any]]:
+        """The environments' ids and their keywords. A range counts as its middle."""
+        if self.has_ranges and not ranges:
+            raise ValueError("only solve takes ranges: give the reach, sigma and the shares one value each")
+        if self.data and self.scenario:
+            raise ValueError("give either --data or --scenario, not both")
+        require_writable(self.write_scenario, is_folder=False)
+        for plugin in self.plugin or ():
+            import_user_module(plugin)
+        keywords = self._behaviour() | assignments("--set", self.set)
+        is_custom = self.data or self.scenario or "scenario" in keywords
+        ids = listed(
+            self.env or ("Linear-v0" if self.features or self.mutable else CUSTOM if is_custom else default_env or "")
+        )
+        if not ids:
+            raise ValueError("say who the agents are, with --env ID, --scenario FILE or --data FILE")
+        if LINEAR in [kind_of(find_spec(one)) for one in ids]:
+            return ids, self._linear(keywords)
+        self._refuse(_COLUMN_LISTS, "is for Linear-v0")
+        if self.data is None:
+            self._refuse(
+                ("score", "label", "positive_label", "group", "weight", "lower_is_better", "decimal"),
+                "needs --data",
+            )
+            return ids, keywords | ({"scenario": self.scenario} if self.scenario else {})
+        return ids, keywords | {"scenario": self._table(self.data)}
+
+    def _refuse(self, names: tuple[str, ...], reason: str) -> None:
+        for name in names:
+            if getattr(self, name):
+                raise ValueError(f"--{name.replace('_', '-')} {reason}")
+
+    def _behaviour(self) -> dict[str, Any]:
+        """As edits to the scenario. They are checked here, before any table is read."""
+        edits: dict[str, Any] = {}
+        if reach := self.span("reach"):
+            edits["reach"] = (checks.number("--reach", reach[0], above=0) + reach[1]) / 2
+        if sigma := self.span("sigma"):
+            edits["sigma"] = (Noisy(sigma[0]).sigma + sigma[1]) / 2
+        if self.shares is not None:
+            middle = np.round(share_corners(self.shares).mean(axis=0), 12).tolist()
+            edits |= {f"share.{name}": share for name, share in zip(TYPES, middle, strict=True)}
+            if self.data is not None and bool(middle[2]) != bool(sigma):
+                raise ValueError("--noisy and --sigma go together: noisy agents need a sigma, and a sigma needs them")
+        if self.thresholds is not None:
+            edits["thresholds"] = checks.interval("--thresholds", self.span("thresholds"))
+        for name in ("false_accept", "false_reject"):
+            if getattr(self, name) is not None:
+                edits[f"loss.{name}"] = checks.number(f"--{name.replace('_', '-')}", getattr(self, name), above=0)
+        return edits
+
+    def _table(self, file: Path) -> Scenario:
+        reach = self.span("reach")
+        if self.score is None or self.label is None or reach is None:
+            missing = next(name for name in ("score", "label", "reach") if getattr(self, name) is None)
+            raise ValueError(f"--data needs --score, --label and --reach, and --{missing} is missing")
+        names = ("positive_label", "group", "weight", "lower_is_better", "decimal")
+        table = TablePopulation.from_file(file, self.score, self.label, **{name: getattr(self, name) for name in names})
+        return Scenario(population=table, thresholds=table.default_range(reach[1]), cost=PowerCost.with_reach(reach[1]))
+
+    def _linear(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        self._refuse(
+            ("scenario", "score", "group", "weight", "lower_is_better", "write_scenario"),
+            "is not for Linear-v0",
+        )
+        if self.has_ranges:
+            raise ValueError("ranges for the behaviour are not for Linear-v0")
+        named = {
+            "file": self.data,
+            "labels": self.label,
+            "positive_label": self.positive_label,
+            "decimal": self.decimal,
+        }
+        given = named | {name: getattr(self, name) for name in _COLUMN_LISTS}
+        keywords = {key: value for key, value in given.items() if value is not None} | keywords
+        for name in _COLUMN_LISTS:
+            if isinstance(keywords.get(name), str):
+                keywords[name] = listed(keywords[name])
+        if isinstance(keywords.get("mutable"), list):
+            keywords["mutable"] = [int(one) if str(one).isdigit() else one for one in keywords["mutable"]]
+        return keywords
+
+    def save(self, scenario: Scenario | None) -> None:
+        path = self.write_scenario
+        if path is None:
+            return
+        if scenario is None:
+            raise ValueError("--write-scenario needs a fixed scenario, and this one is drawn anew each episode")
+        text = scenario_text(scenario, path.parent).encode()
+        if path.exists() and path.read_bytes() != text:
+            raise ValueError(f"{path} exists and says something else: choose another name, or remove it")
+        storage.write(path, text)

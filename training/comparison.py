@@ -1,0 +1,85 @@
+"""Compares learners: plan, run, collect, report."""
+
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from strat_env import checks, limits
+from strat_env.training import storage
+from strat_env.training.collect import collect
+from strat_env.training.fingerprints import describe
+from strat_env.training.plan import Plan
+from strat_env.training.ranking import Ranking
+from strat_env.training.reporting.report import write_report
+from strat_env.training.results import Results, load_results
+from strat_env.training.runner import Runner
+
+
+def compare(
+    envs: str | Sequence[str],
+    learners: Any,
+    *,
+    grid: Mapping[str, Any] | None = None,
+    seeds: int = 20,
+    seed: int = 0,
+    jobs: int | None = None,
+    out: str | Path | None = None,
+    keywords: Mapping[str, Any] | None = None,
+    training_seeds: int = 1,
+    progress: bool = False,
+) -> Results:
+    """Plays every learner on the same episodes of every environment, at every point of the grid.
+
+    learners: names, folders that `train` wrote, "module:Class" strings, classes or objects; or a dict of
+        those by the name to show.
+    keywords, grid: a value, or a list of values, for a keyword of the environment, a field of its scenario
+        ("sigma", "share.rational", "cost.scale") or a learner's setting ("oracle.epsilon", "ppo.steps").
+    seeds: the number of episodes. `seed` chooses them, and is the first of the `training_seeds`.
+    jobs: as joblib's `n_jobs`; None leaves it to `joblib.parallel_config`, and is otherwise 1.
+    out: a folder for the files and the report. If it holds part of this same comparison, that is kept.
+
+    A learner's exception does not stop the others: it is warned of, and listed in the results' `failures`.
+    """
+    plan = Plan.of(envs, learners, grid=grid, keywords=keywords, seeds=seeds, seed=seed, training_seeds=training_seeds)
+    names = [contender.name for contender in plan.cells[0].contenders]
+    options = {
+        "grid": grid,
+        "keywords": keywords,
+        "seeds": seeds,
+        "seed": seed,
+        "training_seeds": training_seeds,
+    }
+    arguments = ", ".join(f"{key}={describe(value)!r}" for key, value in options.items() if value is not None)
+    command = f"strat_env.training.compare({envs!r}, {names!r}, {arguments})"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch if out is None else out)
+        for ranking in carry_out(plan, folder, command, jobs=jobs, progress=progress, report=out is not None):
+            for line in [*ranking.failures, *(note for note in ranking.notes if note.startswith("Warning"))]:
+                warnings.warn(line.removeprefix("Warning: "), stacklevel=2)
+        return load_results(folder)
+
+
+def carry_out(
+    plan: Plan,
+    folder: Path,
+    command: str,
+    *,
+    jobs: int | None,
+    progress: bool,
+    plugins: Sequence[str] = (),
+    reuse: Path | None = None,
+    report: bool = True,
+) -> list[Ranking]:
+    if jobs not in (None, -1):
+        checks.count("jobs", jobs, limit=limits.JOBS)
+    if reuse is not None:
+        storage.read_record(reuse, "comparison")
+    runner = Runner(plan, folder, reuse)
+    with storage.claimed(folder, "comparison", plan.settings, {"command": command}):
+        runner.run(jobs, plugins, progress)
+        rankings = collect(plan, runner, folder)
+        if report:
+            write_report(rankings, folder, command)
+    return rankings

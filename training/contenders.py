@@ -1,0 +1,147 @@
+"""From what a user lists as learners to the ones that play: names, folders, `module:Class` and objects."""
+
+import inspect
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from strat_env import checks
+from strat_env.agents import make_learner
+from strat_env.agents.arenas import arena_for, name_of, require_learner
+from strat_env.agents.catalogue import METHODS
+from strat_env.agents.policies import PolicyLearner
+from strat_env.training.environments import Environment
+from strat_env.training.fingerprints import describe
+from strat_env.training.plugins import import_user_module
+from strat_env.training.rl.folder import TrainedPolicy, load_policy
+from strat_env.training.rl.settings import ALGORITHMS, Recipe
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One learner of a comparison. It has an entrant for each training seed: a learner, or a recipe for one."""
+
+    name: str
+    entrants: list[Any]
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(sorted(getattr(self.entrants[0], "needs", ())))
+
+
+def training_seed_of(entrant: Any) -> int | None:
+    return entrant.seed if isinstance(entrant, Recipe) else getattr(entrant, "training_seed", None)
+
+
+def identity_of(entrant: Any, *, with_code: bool = False) -> Any:
+    if isinstance(entrant, Recipe):
+        return entrant.identity(with_code=with_code)
+    if isinstance(entrant, TrainedPolicy):
+        return entrant.recipe | {"files": entrant.network.digest}
+    return describe(entrant, with_code=with_code)
+
+
+def load_entries(learners: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """Names with what they stand for. Built-in names stay strings, since they depend on the environment."""
+    if isinstance(learners, Mapping):
+        return [(str(name), _loaded(given)) for name, given in learners.items()]
+    loaded = [_loaded(given) for given in learners]
+    if not loaded:
+        raise ValueError("there are no learners to compare")
+    # Folders of one algorithm are one learner if they differ in the training seed alone.
+    recipes: dict[str, list[Any]] = {}
+    for one in loaded:
+        if isinstance(one, TrainedPolicy):
+            recipes.setdefault(one.name, []).append((one.recipe | {"seed": one.training_steps}, one.training_seed))
+    entries = []
+    for one in loaded:
+        name = (
+            one
+            if isinstance(one, str)
+            else one.__name__
+            if isinstance(one, type) and not hasattr(one, "name")
+            else name_of(one)
+        )
+        if isinstance(one, TrainedPolicy):
+            alike = all(recipe == recipes[name][0][0] for recipe, _ in recipes[name])
+            distinct = len({seed for _, seed in recipes[name]}) == len(recipes[name])
+            name = name if alike and distinct and name not in loaded else one.folder.as_posix()
+        entries.append((name, one))
+    return entries
+
+
+def _loaded(given: Any) -> Any:
+    if not isinstance(given, str | Path):
+        return given
+    text = str(given).strip()
+    if isinstance(given, str) and (text in METHODS or text in ALGORITHMS):
+        return text
+    if Path(text).is_dir():
+        return load_policy(text)
+    if ":" in text:
+        module_name, _, attribute = text.rpartition(":")
+        module = import_user_module(module_name)
+        public = [name for name in vars(module) if not name.startswith("_")]
+        return getattr(module, checks.choice(f"learner in {module_name}:", attribute, public))
+    if isinstance(given, Path) or "/" in text:
+        raise ValueError(f"there is no such folder: {text}")
+    raise checks.unknown("learner", text, [*METHODS, *ALGORITHMS])
+
+
+def contenders_for(
+    entries: Sequence[tuple[str, Any]],
+    environment: Environment,
+    settings: Mapping[str, Mapping[str, Any]],
+    training_seeds: Sequence[int],
+) -> list[Contender]:
+    by_name: dict[str, list[Any]] = {}
+    for name, given in entries:
+        by_name.setdefault(name, []).extend(
+            _entrants(name, given, environment, dict(settings.get(name, {})), training_seeds)
+        )
+    for name, entrants in by_name.items():
+        seeds = Counter(map(training_seed_of, entrants))
+        if len(entrants) > 1 and (None in seeds or len(seeds) < len(entrants)):
+            raise ValueError(f"the learner {name!r} is listed twice: give each a name, or a training seed, of its own")
+    return [Contender(name, entrants) for name, entrants in by_name.items()]
+
+
+def _entrants(
+    name: str, given: Any, environment: Environment, settings: dict[str, Any], training_seeds: Sequence[int]
+) -> list[Any]:
+    if isinstance(given, str) and given in ALGORITHMS:
+        steps = settings.pop("steps", None)
+        return [Recipe.of(environment, given, steps, seed, settings) for seed in training_seeds]
+    if isinstance(given, str):
+        learner = make_learner(given, environment.id, kind=environment.kind, **settings)
+    elif isinstance(given, type):
+        learner = _constructed(name, given, settings)
+    else:
+        learner = _changed(name, given, settings) if settings else given
+    require_learner(learner, arena_for(environment.example))
+    return [learner]
+
+
+def _constructed(name: str, kind: type, settings: dict[str, Any]) -> Any:
+    parameters = inspect.signature(kind).parameters
+    if all(one.kind is not one.VAR_KEYWORD for one in parameters.values()):
+        checks.keys(f"setting of {name}", settings, parameters)
+    try:
+        return kind(**settings)
+    except Exception as error:
+        raise ValueError(f"cannot build the learner {name}: {type(error).__name__}: {error}") from error
+
+
+def _changed(name: str, learner: Any, settings: dict[str, Any]) -> Any:
+    """A copy, with these fields of its dataclass of settings changed, or else these attributes."""
+    changed = copy(learner)
+    if is_dataclass(getattr(learner, "settings", None)):
+        checks.keys(f"setting of {name}", settings, vars(learner.settings))
+        changed.settings = replace(learner.settings, **settings)
+    else:
+        checks.keys(f"setting of {name}", settings, [] if isinstance(learner, PolicyLearner) else vars(learner))
+        vars(changed).update(settings)
+    return changed

@@ -1,0 +1,82 @@
+"""The CSV files of a result folder. Users' text stays text in a spreadsheet, and comes back as it was."""
+
+import csv
+import io
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from strat_env.training import storage
+
+# A spreadsheet runs a cell that starts with one of these. The apostrophe is listed so that it can be undone.
+_GUARDED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_TEXT_COLUMNS = (
+    "env",
+    "learner",
+    "other",
+    "group",
+    "needs",
+    "tied_with",
+    "regret_against",
+    "column",
+    "error",
+    "traceback",
+)
+
+
+def cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(_GUARDED) else value
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else value
+
+
+class Table:
+    def __init__(self, stream: io.TextIOBase, columns: Sequence[str]) -> None:
+        self._writer, self.columns = csv.writer(stream), list(columns)
+        self._writer.writerow(columns)
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        self._writer.writerow([cell(row.get(column)) for column in self.columns])
+
+    def add_block(self, shared: Mapping[str, Any], varying: Mapping[str, list[Any]]) -> None:
+        """Many rows, whose varying columns are numbers."""
+        count = len(next(iter(varying.values())))
+        columns = [varying.get(column) or [cell(shared.get(column))] * count for column in self.columns]
+        self._writer.writerows(zip(*columns, strict=True))
+
+
+@contextmanager
+def table(path: Path, columns: Sequence[str]) -> Iterator[Table]:
+    with storage.atomically(path) as stream:
+        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+        try:
+            yield Table(text, columns)
+        finally:
+            text.detach()
+
+
+def write(path: Path, rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> None:
+    with table(path, columns or list(rows[0])) as written:
+        for row in rows:
+            written.add(row)
+
+
+def read(path: Path) -> pd.DataFrame:
+    header = pd.read_csv(path, nrows=0).columns
+    texts = [column for column in header if column in _TEXT_COLUMNS]
+    frame = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(texts, str),
+        keep_default_na=False,
+        na_values={column: [""] for column in header if column not in texts},
+        float_precision="round_trip",
+        low_memory=False,
+    )
+    for column in header:
+        if pd.api.types.is_string_dtype(frame[column]):
+            frame[column] = frame[column].str.removeprefix("'")
+    return frame

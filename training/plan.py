@@ -1,0 +1,143 @@
+"""A comparison, checked and laid out in full before any work starts."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from strat_env import checks, limits
+from strat_env.training.contenders import Contender, contenders_for, identity_of, load_entries
+from strat_env.training.edits import SCENARIO_FIELDS
+from strat_env.training.environments import Environment
+from strat_env.training.fingerprints import describe, digest
+from strat_env.training.seeds import episode_seeds
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One environment at one point of the grid. Learners are ranked within a cell."""
+
+    environment: Environment
+    parameters: dict[str, Any]
+    contenders: list[Contender]
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {f"param.{name}": shown(value) for name, value in self.parameters.items()}
+
+    @property
+    def title(self) -> str:
+        return ", ".join(
+            [self.environment.id, *(f"{name} = {shown(value)}" for name, value in self.parameters.items())]
+        )
+
+
+def shown(value: Any) -> Any:
+    """A swept value as one cell of a table."""
+    if value is None:
+        return "none"
+    plain = describe(value)
+    return plain if isinstance(plain, bool | int | float | str) else str(plain)
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: list[Cell]
+    seeds: list[int]
+    # Equal for two plans if and only if their results may share a folder.
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        envs: str | Sequence[str],
+        learners: Any,
+        *,
+        grid: Mapping[str, Any] | None,
+        keywords: Mapping[str, Any] | None,
+        seeds: int,
+        seed: int,
+        training_seeds: int,
+    ) -> "Plan":
+        seeds, seed = (
+            checks.count("seeds", seeds, limit=limits.EPISODES),
+            checks.count("seed", seed, at_least=0),
+        )
+        training = range(seed, seed + checks.count("training_seeds", training_seeds, limit=limits.TRAINING_SEEDS))
+        ids, axes, keywords = listed(envs), _axes(grid or {}), dict(keywords or {})
+        if not ids:
+            raise ValueError("there are no environments to compare on")
+        points = checks.count(
+            "the size of the sweep", len(ids) * math.prod(map(len, axes.values())), limit=limits.SWEEP_POINTS
+        )
+        entries = load_entries(learners if isinstance(learners, Mapping) else listed(learners))
+        checks.count("the number of episodes", points * len(entries) * seeds, limit=limits.EPISODES)
+
+        made: dict[str, Environment] = {}
+        cells = []
+        for env_id, values in itertools.product(ids, itertools.product(*axes.values())):
+            parameters = dict(zip(axes, values, strict=True))
+            changes, settings = _split(keywords | parameters, [name for name, _ in entries])
+            key = digest([env_id, describe({name: value for name, value in changes.items() if name in parameters})])
+            if key not in made:
+                made[key] = Environment.of(env_id, changes)
+            cells.append(Cell(made[key], parameters, contenders_for(entries, made[key], settings, training)))
+        if len({cell.title for cell in cells}) < len(cells):
+            raise ValueError("an environment, or a value of the grid, is listed twice")
+        entrants = [(cell, one) for cell in cells for contender in cell.contenders for one in contender.entrants]
+        checks.count("the number of episodes", len(entrants) * seeds, limit=limits.EPISODES)
+        checks.count(
+            "the number of steps",
+            seeds * sum(cell.environment.horizon for cell, _ in entrants),
+            limit=limits.STEPS,
+        )
+        described = [
+            {
+                "env": cell.environment.identity(),
+                "parameters": cell.columns,
+                "learners": {one.name: [identity_of(entrant) for entrant in one.entrants] for one in cell.contenders},
+            }
+            for cell in cells
+        ]
+        return cls(cells, episode_seeds(seed, seeds), {"seeds": seeds, "seed": seed, "cells": described})
+
+    @property
+    def default_folder(self) -> Path:
+        name = self.cells[0].environment.spec.name.lower()
+        return Path("results", f"{name}-{digest(self.settings)[:8]}")
+
+
+def listed(given: Any) -> list[Any]:
+    """From a list, one value, or names with commas between them."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",") if part.strip()]
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _axes(grid: Mapping[str, Any]) -> dict[str, list[Any]]:
+    for name, values in grid.items():
+        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+            raise ValueError(f"the grid's {name} must be a list of one value or more, not {values!r}")
+        checks.count(f"the number of values of {name}", len(values), limit=limits.SWEEP_POINTS)
+    return {name: values.tolist() if isinstance(values, np.ndarray) else list(values) for name, values in grid.items()}
+
+
+def _split(values: Mapping[str, Any], learners: Sequence[str]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The environment's keywords, and `<learner>.<setting>` by learner."""
+    changes: dict[str, Any] = {}
+    settings: dict[str, dict[str, Any]] = {}
+    for name, value in values.items():
+        owner, _, setting = name.rpartition(".")
+        if owner in learners:
+            settings.setdefault(owner, {})[setting] = value
+        elif owner and name.split(".")[0] not in ("scenario", "share", *SCENARIO_FIELDS):
+            raise checks.unknown(
+                f"learner or scenario field in {name!r}:", owner, [*learners, "share", *SCENARIO_FIELDS]
+            )
+        else:
+            changes[name] = value
+    return changes, settings

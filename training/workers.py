@@ -1,0 +1,144 @@
+"""What runs in a worker. It gets all that it needs in its arguments, and writes nothing that lasts."""
+
+import random
+import sys
+import tempfile
+import traceback
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from strat_env.agents import run_episode
+from strat_env.agents.protocol import LINEAR
+from strat_env.training.environments import Environment
+from strat_env.training.parts import Part
+from strat_env.training.plugins import import_user_module
+from strat_env.training.rl.training import run_recipe
+
+
+class Parcel:
+    """A value that is pickled once, and unpickled once in each worker, so that its tables are built once."""
+
+    def __init__(self, value: Any, plugins: Sequence[str]) -> None:
+        self._value, self._plugins = value, tuple(plugins)
+        self._key, self._packed = uuid.uuid4().hex, b""
+
+    def pack(self) -> None:
+        self._packed = self._packed or cloudpickle.dumps(self._value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.pack()
+        return vars(self) | {"_value": None}
+
+    def open(self) -> Any:
+        return _unpacked(self) if self._value is None else self._value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Parcel) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+@lru_cache(maxsize=8)
+def _unpacked(parcel: Parcel) -> Any:
+    for plugin in parcel._plugins:
+        import_user_module(plugin)
+    return cloudpickle.loads(parcel._packed)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """One thread, since sums depend on the number; the caller's global generators are put back after."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with ExitStack() as stack:
+        stack.callback(random.setstate, python)
+        stack.callback(np.random.set_state, numpy)
+        stack.enter_context(_thread_pools().limit(limits=1))
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield
+
+
+def _seed_global_generators(seed: int) -> None:
+    """For users' policies that draw from them, so that results do not depend on the number of jobs."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+def failure(seed: int | None, error: BaseException) -> dict[str, Any]:
+    return {
+        "seed": seed,
+        "error": f"{type(error).__name__}: {error}",
+        "traceback": "".join(traceback.format_exception(error)),
+    }
+
+
+def play(tag: Any, where: Parcel, who: Parcel, seeds: Sequence[int]) -> tuple[Any, bytes, bool]:
+    """The part, and whether every episode of it finished."""
+    environment: Environment = where.open()
+    learner = who.open()
+    wanted = getattr(learner, "observation", None) if environment.kind == LINEAR else None
+    env = environment.make(**({"observation": wanted} if wanted else {}))
+    steps, episodes, failures, snapshots = [], [], [], {}
+    with _repeatable(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        for seed in seeds:
+            _seed_global_generators(seed)
+            try:
+                episode = run_episode(env, deepcopy(learner), seed)
+            except (Exception, SystemExit) as error:
+                failures.append(failure(seed, error))
+                continue
+            steps.append(episode.steps)
+            scored = ("final_threshold", "final_regret", "oracle_queries")
+            episodes.append({"seed": seed} | {key: getattr(episode, key) for key in scored})
+            if environment.kind == LINEAR:
+                inner: Any = env.unwrapped
+                rule = inner.in_original_units(inner.action_for(episode.recommendation))
+                episodes[-1]["rule"] = [*rule.weights.items(), ("(intercept)", rule.intercept)]
+            elif seed == seeds[0]:
+                snapshots = episode.observations
+    part = Part(
+        keys=list(steps[0]) if steps else [],
+        steps=np.array([np.column_stack(list(one.values())) for one in steps]),
+        episodes=episodes,
+        failures=failures,
+        warnings=sorted({str(one.message) for one in caught if one.category is UserWarning}),
+        training_steps=int(getattr(learner, "training_steps", 0)),
+        histograms=np.array([seen[:-3].reshape(2, -1).sum(axis=0) for seen in snapshots.values()]),
+        histogram_rounds=list(snapshots),
+    )
+    return tag, part.to_bytes(), not failures
+
+
+def train(tag: Any, recipe: Parcel, progress: bool) -> tuple[Any, dict[str, bytes], dict[str, Any] | None]:
+    """The files of the policy's folder, or the failure."""
+    with tempfile.TemporaryDirectory() as scratch, _repeatable():
+        try:
+            run_recipe(recipe.open(), Path(scratch), progress=progress, checkpoints=False)
+        except Exception as error:
+            return tag, {}, failure(None, error)
+        return (
+            tag,
+            {path.name: path.read_bytes() for path in Path(scratch).iterdir() if path.name[0] != "."},
+            None,
+        )
