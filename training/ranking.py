@@ -32,8 +32,8 @@ class Pair:
 
 @dataclass(frozen=True)
 class Standing:
-    """`rank` is 1 plus the number of competitors that are clearly better. A reference line has none, and
-    neither has a learner with failed episodes, whose `estimates` are NaN: its episodes are not the others'."""
+    """A learner that is tied with the best one of the rank above shares that rank. A reference line has none,
+    and neither has a learner with failed episodes, whose `estimates` are NaN: its episodes are not the others'."""
 
     tally: Tally
     rank: int | None
@@ -74,19 +74,20 @@ class Ranking:
                 statistics.probability_of_improvement(*risks),
             )
             pairs.append(Pair(better.contender.name, other.contender.name, difference, improvement))
-        competitors = {one.contender.name for one in whole if "truth" not in one.contender.needs}
-        contests = [pair for pair in pairs if {pair.learner, pair.other} <= competitors]
+        competitors = [one.contender.name for one in whole if "truth" not in one.contender.needs]
+        ties: dict[str, list[str]] = {one.contender.name: [] for one in tallies}
+        for pair in pairs:
+            if pair.tied and {pair.learner, pair.other} <= set(competitors):
+                ties[pair.learner].append(pair.other)
+                ties[pair.other].append(pair.learner)
+        ranks, first = {}, 0
+        for place, name in enumerate(competitors):
+            first = first if competitors[first] in ties[name] else place
+            ranks[name] = first + 1
         standings = []
         for tally in [*whole, *(one for one in tallies if one.failures)]:
-            name = tally.contender.name
-            beaten_by = sum(pair.other == name and not pair.tied for pair in contests)
-            ties = [
-                pair.other if pair.learner == name else pair.learner
-                for pair in contests
-                if pair.tied and name in (pair.learner, pair.other)
-            ]
             estimates = {key: statistics.estimate(tally.scores[key]) for key in SCORES}
-            standings.append(Standing(tally, 1 + beaten_by if name in competitors else None, ties, estimates))
+            standings.append(Standing(tally, ranks.get(tally.contender.name), ties[tally.contender.name], estimates))
         return cls(cell, standings, pairs)
 
     @property

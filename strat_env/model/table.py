@@ -97,8 +97,13 @@ class TablePopulation(Population):
         return float(positive.masses @ (negative.below(positive.values) + negative.density(positive.values) / 2))
 
     def default_range(self, reach: float) -> tuple[float, float]:
-        """From accepting every row to just past the best row's reach, where nobody is accepted."""
-        low, high = self.knots[0], self.knots[-1] + reach
+        """From accepting every row to just past the best row's reach, where nobody is accepted.
+
+        Far outliers are left outside: they would spread the bins, and every grid, over empty space.
+        """
+        bulk = [one.quantile(np.array([0.001, 0.999])) for one in self.distributions]
+        margin = 0.35 * np.ptp(bulk)
+        low, high = max(self.knots[0], np.min(bulk) - margin), min(self.knots[-1], np.max(bulk) + margin) + reach
         ends = sorted(self.sign * np.array([low, high + (high - low) / 100]))
         return float(ends[0]), float(ends[1])
 
