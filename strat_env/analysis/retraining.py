@@ -90,7 +90,9 @@ class _Retraining:
         if risks[here] <= least + TIE / 100:
             return deployed
         just_above = risks[min(here + 1, len(grid) - 1)]
-        if 0 <= best - deployed < 2 * self._hair or (just_above <= least and best > deployed):
+        # A step over an atom is progress however short it is, and must not be taken for a closed orbit.
+        over_an_atom = just_above < risks[here] - TIE and best - deployed < 2 * _CLOSED * game.width
+        if best >= deployed and (over_an_atom or best - deployed < 2 * self._hair or just_above <= least):
             return None
         return best
 

@@ -110,6 +110,8 @@ class Columns:
         text = column.astype("string[pyarrow]").str.strip()
         if text.str.fullmatch(r"-?\d+").all():
             return _as_floats(text)
+        wide = text.str.contains("[\uff01-\uff5e]")  # only full-width cells: NFKC would make 102 of 10²
+        text[wide] = text[wide].str.normalize("NFKC")
         text = text.str.replace("−", "-", regex=False).str.replace("[\u00a0\u202f\u2009]", " ", regex=True)
         text = text.str.replace(" *[$€£¥] *", "", regex=True).str.replace(" %", "%", regex=False).str.strip()
         text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # as accountants write a negative number

@@ -42,7 +42,7 @@ def parse(model: type[Model], data: Any) -> Model:
 
 
 def require_version(kind: str, found: Any, known: int) -> None:
-    if found != known:
+    if checks.count(f"the format version of this {kind}", found) != known:
         raise ValueError(
             f"this {kind} has format version {found!r}, and this strat-env reads version {known}: upgrade strat-env"
         )

@@ -114,6 +114,11 @@ def _delimited(path: Path, wanted: Sequence[str], keep_all: bool) -> tuple[list[
     if lines > limits.ROWS + _ROWS_ABOVE_HEADER:
         raise ValueError(f"{path} has {lines:,} rows, past the limit of {limits.ROWS:,}")
     text = read_text(path)
+    if "\0" in text:  # pandas would cut the cell short there, in silence
+        row = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(
+            f"{path}, row {row} holds a NUL character: the file is damaged, or is not text. Save it again."
+        )
     top = list(islice(io.StringIO(text[:2_000_000]), _ROWS_ABOVE_HEADER))
 
     def split(delimiter: str) -> list[list[str]]:

@@ -1,5 +1,6 @@
 """The `strat-env` command: a thin layer over the Python functions."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -31,6 +32,8 @@ def _show_warning(message: Any, *details: Any, **more: Any) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 2 for a user's mistake, 1 if a learner failed, and 130 if interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that lacks ± must not cost the results
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
