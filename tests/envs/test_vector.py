@@ -1,0 +1,107 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector as wrappers
+from support import THRESHOLD_IDS, gaussian, grouped
+
+from strat_env import Noisy
+from strat_env.envs.vector import ThresholdVectorEnv
+
+
+def assert_same(ours, theirs):
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys()
+        ours, theirs = [ours[key] for key in theirs], list(theirs.values())
+    if isinstance(theirs, list | tuple) or getattr(theirs, "dtype", None) == np.dtype(object):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same(*pair)
+    elif theirs is None:
+        assert ours is None
+    else:
+        assert ours.dtype == theirs.dtype
+        np.testing.assert_allclose(ours, theirs, atol=1e-7)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        *((name, {}) for name in THRESHOLD_IDS),
+        ("Lagged-v0", {"scenario": grouped(), "actions": "discrete"}),
+        ("Unknown-v0", {"scenario": lambda rng: gaussian(Noisy(rng.uniform(0.1, 0.4)))}),
+        ("Mixed-v0", {"max_episode_steps": 2}),
+    ],
+)
+def test_with_exact_shares_it_equals_the_sync_vector_env(name, keywords, mode):
+    keywords = keywords | {"sample_size": None, "horizon": 3}
+    ours = gym.make_vec(f"StratEnv/{name}", 3, autoreset_mode=mode, **keywords)
+    theirs = gym.make_vec(f"StratEnv/{name}", 3, "sync", {"autoreset_mode": mode}, **keywords)
+    assert isinstance(ours, ThresholdVectorEnv)
+    assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
+    assert_same(ours.reset(seed=7), theirs.reset(seed=7))
+    ours.action_space.seed(0)
+    for step in range(11):
+        actions = ours.action_space.sample()
+        result = ours.step(actions)
+        assert_same(result, theirs.step(actions))
+        mask = (result[2] | result[3]) & (mode is AutoresetMode.DISABLED)
+        mask[1] |= step == 0  # so that the episodes end at different times
+        if mask.any():
+            assert_same(*(envs.reset(options={"reset_mask": mask.copy()}) for envs in (ours, theirs)))
+
+
+def test_each_instance_has_its_own_autoreset_mode():
+    default, other = (
+        gym.make_vec("StratEnv/Noisy-v0", 2),
+        gym.make_vec("StratEnv/Noisy-v0", 2, autoreset_mode="SameStep"),
+    )
+    assert default.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
+    assert other.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
+
+
+def test_it_takes_the_arguments_that_make_vec_forwards():
+    envs = gym.make_vec("StratEnv/Noisy-v0", 2, max_episode_steps=-1, disable_env_checker=True)
+    envs.reset()
+    assert not envs.step(np.zeros((2, 1)))[3].any()
+
+
+def test_the_step_after_the_end_ignores_its_action():
+    envs = gym.make_vec("StratEnv/Noisy-v0", 2, horizon=1)
+    envs.reset(seed=0)
+    envs.step(np.zeros((2, 1)))
+    observations, rewards, terminated, truncated, _ = envs.step(np.full((2, 1), np.nan))
+    assert not np.concatenate([observations[:, -3:].ravel(), rewards, terminated, truncated]).any()
+
+
+def test_without_autoreset_the_caller_must_reset_and_keeps_its_mask():
+    envs = gym.make_vec("StratEnv/Noisy-v0", 2, horizon=1, autoreset_mode=AutoresetMode.DISABLED)
+    envs.reset(seed=0)
+    envs.step(np.zeros((2, 1)))
+    options = {"reset_mask": np.array([True, False])}
+    envs.reset(options=options)
+    assert "reset_mask" in options
+    with pytest.raises(ValueError, match=r"environments \[1\] have ended"):
+        envs.step(np.zeros((2, 1)))
+
+
+@pytest.mark.parametrize(("actions", "message"), [([[0.0], [np.nan]], "NaN"), ([[0.0]], r"shape \(2, 1\)")])
+def test_bad_actions_are_refused(actions, message):
+    envs = gym.make_vec("StratEnv/Noisy-v0", 2)
+    envs.reset(seed=0)
+    with pytest.raises(ValueError, match=message):
+        envs.step(np.array(actions))
+
+
+def test_the_standard_wrappers_work():
+    envs = wrappers.RecordEpisodeStatistics(gym.make_vec("StratEnv/Unknown-v0", 4, horizon=5, sample_size=None))
+    envs = wrappers.DictInfoToList(wrappers.NormalizeReward(wrappers.NormalizeObservation(wrappers.ClipAction(envs))))
+    envs.reset(seed=0)
+    infos = [envs.step(np.zeros((4, 1), np.float32))[-1][2] for _ in range(5)]
+    assert infos[-1]["episode"]["r"] == pytest.approx(-sum(info["risk"] for info in infos))
+
+
+def test_a_seed_repeats_the_samples_and_environments_differ():
+    first, second = (gym.make_vec("StratEnv/Noisy-v0", 2).reset(seed=4)[0] for _ in range(2))
+    assert np.array_equal(first, second)
+    assert not np.array_equal(*first)

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from strat_env import TablePopulation
+
+FRAME = pd.DataFrame(
+    {
+        "score": [-0.5, 1250.25, 0.75, 2.0, 0.75, 1500.5],
+        "repaid": [0, 1, 0, 1, 1, 1],
+        "region": ["Süd", "Nord", "Nord", "Süd", "Nord", "Süd"],
+        "weight": [1, 2.5, 1, 1, 3, 1],
+    }
+)
+COLUMNS = {"score": "score", "label": "repaid", "group": "region", "weight": "weight"}
+CLEAN = FRAME.to_csv(index=False)
+GERMAN = FRAME.to_csv(index=False, sep=";", decimal=",")
+
+
+def relabelled(no, yes):
+    return FRAME.assign(repaid=np.where(FRAME.repaid, yes, no)).to_csv(index=False)
+
+
+FORMS = {
+    "semicolons and decimal commas": GERMAN.encode(),
+    "thousands marks": GERMAN.replace("1250", "1.250").replace("1500", "1.500").encode(),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=",").encode(),
+    "tabs": FRAME.to_csv(index=False, sep="\t").encode(),
+    "a BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
+    "Windows-1252": GERMAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n").encode(),
+    "CR": CLEAN.replace("\n", "\r").encode(),
+    "a title": ("Applicants, spring; by score\n\n" + GERMAN).encode(),
+    "a sep line": ("sep=;\n" + GERMAN).encode(),
+    "empty rows": (CLEAN.replace("\n", "\n\n,,,\n") + "  \n").encode(),
+    "other headers": CLEAN.replace("score,repaid", " SCORE , Repaid").encode(),
+    "spaces": CLEAN.replace(",", ", ").encode(),
+    "full-width digits": CLEAN.replace("1250", "１２５０").encode(),
+    "an index": FRAME.to_csv().encode(),
+    "yes and no": relabelled("no", "Yes").encode(),
+    "TRUE and FALSE": relabelled("FALSE", "TRUE").encode(),
+    "1.0 and 0.0": relabelled("0.0", "1.0").encode(),
+}
+
+
+def read(tmp_path, content, **options):
+    (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return TablePopulation.from_file(tmp_path / "t.csv", **COLUMNS | options)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it_is_the_clean_table(tmp_path, form):
+    assert read(tmp_path, FORMS[form]) == TablePopulation.from_frame(FRAME, **COLUMNS)
+
+
+def test_spreadsheets_and_parquet_are_the_clean_table(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Notes": ["none"]}).to_excel(book, sheet_name="about")
+        FRAME.assign(repaid=FRAME.repaid == 1).to_excel(book, sheet_name="data", startrow=2, startcol=1, index=False)
+    FRAME.astype({"region": "category"}).to_parquet(tmp_path / "t.parquet")
+    for name in ("t.xlsx", "t.parquet"):
+        assert TablePopulation.from_file(tmp_path / name, **COLUMNS) == TablePopulation.from_frame(FRAME, **COLUMNS)
+
+
+def test_other_labels_need_the_positive_one_named(tmp_path):
+    with pytest.raises(ValueError, match="--positive-label"):
+        read(tmp_path, relabelled("bad", "good"))
+    assert read(tmp_path, relabelled("bad", "good"), positive_label="Good") == read(tmp_path, CLEAN)
+
+
+def test_an_ambiguous_mark_must_be_named(tmp_path):
+    text = "score;repaid;region;weight\n1.250;0;a;1\n2.500;1;a;1\n"
+    with pytest.raises(ValueError, match=r"row 2, column 'score'.*--decimal"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, decimal=",").knots.tolist() == [1250, 2500]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("2.0,", ","), "row 5, column 'score': the cell is empty. Fill it in"),
+        ("Title\n\n" + CLEAN.replace("2.0,", "n/a,"), "row 7, column 'score': 'n/a' is not a number"),
+        (CLEAN.replace("2.0,1", "2.0,"), "row 5, column 'repaid'"),
+        (CLEAN.replace("2.0,1", "2.0,maybe"), "row 5.*third label"),
+        (CLEAN.replace("2.5", "-2.5"), "row 3, column 'weight'.*below 0"),
+        (CLEAN.replace("2.0,", "2,0,"), "row 5 has more cells"),
+        (CLEAN.replace("1250", "12\x0050"), "row 3.*NUL"),
+        (CLEAN.replace(",0,", ",1,"), "one label only"),
+        (CLEAN.replace("score", "scores"), "Did you mean 'scores'"),
+        (CLEAN.replace("\n", ",score\n"), "2 columns named"),
+        (CLEAN.splitlines()[0], "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_a_fault_is_named_with_its_row_and_column(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
+def test_a_damaged_file_is_refused(tmp_path, name):
+    (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(ValueError, match="cannot be read as a table"):
+        TablePopulation.from_file(tmp_path / name, **COLUMNS)
