@@ -15,7 +15,9 @@ from strat_env.agents.oracle import OracleLearner
 from strat_env.analysis.salient import SalientSet
 from strat_env.arrays import Array
 
-_FIRST_COUNT, _GROWTH = 64, 1.5
+_FIRST_COUNT, _GROWTH = 400, 1.5
+# A cell is split once its width adds more doubt than this share of its interval. Up to 1, the search ends.
+_SPLIT = 0.6
 
 
 @dataclass
@@ -47,7 +49,9 @@ class AdaptiveOracleLearner(OracleLearner):
         epsilon, (low, high) = self.settings.epsilon, salient.thresholds
         depth = math.ceil(math.log(max(2 * lipschitz * (high - low) / epsilon, 1), 3))
         finest = (high - low) / 2 / 3**depth * 1.001
-        self._counts, self._level = self._ladder(float(self._weights @ salient.label_masses), centres=3**depth)
+        self._counts = self._ladder(float(self._weights @ salient.label_masses), centres=3**depth)
+        # Any centre may lead, but a lower bound matters only for the cells that hold the optimum: one per depth.
+        self._upper_level, self._lower_level = (self._level(each, len(self._counts)) for each in (3**depth, depth + 1))
         self._asked = 0
         cells = [self._cell((low + high) / 2, (high - low) / 2)]
         while True:
@@ -58,7 +62,7 @@ class AdaptiveOracleLearner(OracleLearner):
                 return leader.centre
             wanted = []
             for cell in [cell for cell, still in zip(cells, is_open, strict=True) if still]:
-                if cell.half_width > finest and lipschitz * cell.half_width > 0.4 * (cell.upper - cell.lower):
+                if cell.half_width > finest and lipschitz * cell.half_width > _SPLIT * (cell.upper - cell.lower):
                     cell.half_width /= 3
                     for side in (-2, 2):
                         cells.append(self._cell(cell.centre + side * cell.half_width, cell.half_width))
@@ -73,16 +77,17 @@ class AdaptiveOracleLearner(OracleLearner):
                     self.guaranteed = False
                     return min(cells, key=lambda cell: cell.upper).centre
 
-    def _ladder(self, stake: float, centres: int) -> tuple[list[int], float]:
-        """The counts at which a cell is judged, and the chance of failure that each bound is allowed.
+    def _level(self, centres: int, rungs: int) -> float:
+        """The chance of failure that each bound is allowed. Upper and lower bounds share it equally."""
+        return float(self.settings.failure_rate / (2 * centres * rungs))
+
+    def _ladder(self, stake: float, centres: int) -> list[int]:
+        """The counts at which a cell is judged.
 
         By the last count Hoeffding's bound, which is wider than ours, has settled any finest cell.
         """
         counts, settings = [_FIRST_COUNT], self.settings
-        while True:
-            level = settings.failure_rate / (2 * centres * len(counts))
-            if stake * math.sqrt(-2 * math.log(level) / counts[-1]) < 0.7 * settings.epsilon:
-                break
+        while stake * math.sqrt(-2 * math.log(self._level(centres, len(counts))) / counts[-1]) > settings.epsilon / 2:
             counts.append(math.ceil(counts[-1] * _GROWTH))
         if np.isinf(self._budget):
             checks.count(
@@ -90,7 +95,7 @@ class AdaptiveOracleLearner(OracleLearner):
                 counts[-1],
                 limit=limits.ORACLE_QUERIES // 100,
             )
-        return counts, level
+        return counts
 
     def _cell(self, centre: float, half_width: float) -> _Cell:
         low = float(self._means.lowest(centre))
@@ -114,6 +119,7 @@ class AdaptiveOracleLearner(OracleLearner):
         cell.rung, cell.asked = rung, cell.asked + more
         right = cell.asked - cell.errors
         # Clopper-Pearson
-        cell.lower = cell.outside + stake * (betaincinv(cell.errors, right + 1, self._level) if cell.errors else 0)
-        cell.upper = cell.outside + stake * (1 - betaincinv(right, cell.errors + 1, self._level) if right else 1)
+        least = betaincinv(cell.errors, right + 1, self._lower_level) if cell.errors else 0
+        most = 1 - betaincinv(right, cell.errors + 1, self._upper_level) if right else 1
+        cell.lower, cell.upper = cell.outside + stake * least, cell.outside + stake * most
         return True

@@ -73,7 +73,6 @@ def read(path: Path) -> pd.DataFrame:
         dtype=dict.fromkeys(texts, str),
         keep_default_na=False,
         na_values={column: [""] for column in header if column not in texts},
-        float_precision="round_trip",
         low_memory=False,
     )
     for column in header:

@@ -9,11 +9,24 @@ import numpy as np
 from strat_env.arrays import Array
 
 _ZERO = np.zeros(())
+_TICKS = 2**44
+_ROWS_THAT_REPAY_PLACING = 32
 
 
 def multinomial(size: int, shares: Array, rng: np.random.Generator) -> Array:
-    """One draw for each row of shares."""
-    return rng.multinomial(size, shares)
+    """One draw for each row of shares. numpy pays by the cell, so few agents are cheaper placed one by one."""
+    if size > shares.shape[1] or len(shares) < _ROWS_THAT_REPAY_PLACING:
+        return rng.multinomial(size, shares)
+    return placed(np.full(len(shares), size), shares, rng)
+
+
+def placed(sizes: Array, shares: Array, rng: np.random.Generator) -> Array:
+    """Counts of agents who each land on a random tick of their row, which its cells divide by their shares."""
+    starts = np.arange(len(shares)) * _TICKS
+    running = shares.cumsum(axis=1)
+    ends = (running / running[:, -1:] * _TICKS).astype(np.int64) + starts[:, None]
+    ticks = np.sort(rng.integers(_TICKS, size=sizes.sum()) + np.repeat(starts, sizes))
+    return np.bincount(ends.ravel().searchsorted(ticks, side="right"), minlength=shares.size).reshape(shares.shape)
 
 
 def draw(

@@ -23,7 +23,6 @@ from strat_env.arrays import Array
 from strat_env.model.context import Context
 from strat_env.numerics import normal
 from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
-from strat_env.numerics.quadrature import integrate
 
 
 @dataclass(frozen=True)
@@ -103,10 +102,10 @@ class Noisy:
         low, high = deployed - margin, np.minimum(evaluated, deployed + margin)
         capped = self._capped_cost(deployed, context)
 
-        def weighted(perceived: Array, which: Array) -> Array:
-            return capped(perceived)[..., 0] * normal.density((perceived - deployed[which]) / sigma) / sigma
+        def density(perceived: Array, which: Array) -> Array:
+            return normal.density((perceived - deployed[which]) / sigma) / sigma
 
-        paid = integrate(weighted, low, high, capped.knots, self._cuts(deployed))
+        paid = capped.integral_against(density, low, high, self._cuts(deployed), smooth_over=sigma / 6)
         if context.population.has_atoms:
             up_to = ndtr((high - deployed) / sigma)
 

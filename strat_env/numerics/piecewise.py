@@ -1,12 +1,15 @@
 """Piecewise cubic tables of vector-valued functions of one variable."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.linalg import hilbert
 
 from strat_env.arrays import Array
+from strat_env.numerics.quadrature import Integrand, integrate
 
 # Seven Chebyshev-Lobatto points on [0, 1]: the cubic passes through four and is checked at the others.
 # The ends are among them, so that no kink can hide between a piece's edge and its first point.
@@ -26,6 +29,7 @@ class PiecewiseCubic:
         # Python lists: for a lone point, indexing them is several times faster than indexing arrays.
         self._knot_list: list[float] = knots.tolist()
         self._pieces = list(self._coefficients)
+        self._coarser: dict[int, PiecewiseCubic] = {}
 
     def __call__(self, points: Array) -> Array:
         piece = np.searchsorted(self.knots[1:-1], points, side="right")
@@ -44,6 +48,37 @@ class PiecewiseCubic:
         position = (point - start) / (knots[piece + 1] - start)
         square = position * position
         return np.array((1.0, position, square, square * position)).dot(self._pieces[piece])
+
+    def integral_against(self, weight: Integrand, low: Array, high: Array, cuts: Array, smooth_over: float) -> Array:
+        """Of the first column times a weight that is nearly a cubic over any stretch of length `smooth_over`.
+
+        Against such a weight, the nearest cubic on each stretch does as well as the many pieces within it.
+        """
+
+        def part(table: PiecewiseCubic, start: Array, end: Array) -> Array:
+            return integrate(lambda at, which: table(at)[..., 0] * weight(at, which), start, end, table.knots, cuts)
+
+        stretches = math.ceil((self.knots[-1] - self.knots[0]) / smooth_over)
+        if len(self.knots) < 3 * stretches:
+            return part(self, low, high)
+        if stretches not in self._coarser:
+            self._coarser[stretches] = self._projected(np.linspace(self.knots[0], self.knots[-1], stretches + 1))
+        coarse = self._coarser[stretches]
+        first = coarse.knots[np.minimum(coarse.knots.searchsorted(low), stretches)]
+        last = np.maximum(coarse.knots[np.maximum(coarse.knots.searchsorted(high) - 1, 0)], first)
+        return part(self, low, np.minimum(first, high)) + part(coarse, first, last) + part(self, last, high)
+
+    def _projected(self, knots: Array) -> "PiecewiseCubic":
+        """The first column's least-squares cubic between each pair of these even knots."""
+        width = knots[1] - knots[0]
+
+        def moment(power: int) -> Array:
+            def integrand(at: Array, piece: Array) -> Array:
+                return self(at)[..., 0] * ((at - knots[piece]) / width) ** power
+
+            return integrate(integrand, knots[:-1], knots[1:], self.knots) / width
+
+        return PiecewiseCubic(knots, np.linalg.solve(hilbert(4), list(map(moment, range(4)))).T[..., None])
 
     @classmethod
     def through(cls, knots: Array, values: Array) -> "PiecewiseCubic":

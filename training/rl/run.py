@@ -63,15 +63,9 @@ class _Watcher(BaseCallback):
         self._envs = make_envs(recipe, _CURVE_EPISODES).vector
 
     def _on_step(self) -> bool:
-        self._advance(
-            max(
-                0,
-                min(
-                    self.training_env.num_envs,
-                    self._recipe.steps - self.num_timesteps + self.training_env.num_envs,
-                ),
-            )
-        )
+        count = self.training_env.num_envs
+        overshoot = max(self.num_timesteps - self._recipe.steps, 0)  # a rollout may run past the budget
+        self._advance(max(count - overshoot, 0))
         return True
 
     def _on_rollout_start(self) -> None:
@@ -126,6 +120,7 @@ def _checkpoint(model: Any, curve: list[dict[str, float]], folder: Path) -> None
     state = {
         "model": _zipped(model),
         "replay_buffer": getattr(model, "replay_buffer", None),
+        "lstm_states": getattr(model, "_last_lstm_states", None),  # loading a model zeroes them
         "normaliser": normaliser,
         "returns": normaliser.returns,
         "envs": normaliser.unwrapped,
@@ -151,6 +146,8 @@ def _restore(recipe: Recipe, folder: Path) -> tuple[Any, list[dict[str, float]]]
     )
     if state["replay_buffer"] is not None:
         model.replay_buffer = state["replay_buffer"]
+    if state["lstm_states"] is not None:
+        model._last_lstm_states = state["lstm_states"]
     python, numpy, tensors = state["generators"]
     random.setstate(python)
     np.random.set_state(numpy)  # noqa: NPY002

@@ -1,0 +1,99 @@
+import pandas as pd
+import pytest
+import torch
+from support import make
+
+from strat_env.agents import run_episode
+from strat_env.training import compare, load_policy, train
+from strat_env.training.rl import run
+from strat_env.training.rl.settings import ALGORITHMS
+
+BRIEF = {"keywords": {"horizon": 5}, "steps": 600}
+
+
+SMALL = {"ppo": {"n_steps": 8, "batch_size": 16}, "a2c": {}} | {
+    name: {"learning_starts": 50, "batch_size": 16} for name in ("sac", "td3", "dqn")
+}
+
+
+def small(algorithm):
+    return {"n_envs": 4} | SMALL[algorithm.removeprefix("recurrent-")]
+
+
+def weights(policy):
+    return torch.cat([one.flatten() for one in policy.network.loaded[0].policy.parameters()])
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ppo")
+    train("Mixed-v0", "ppo", out=folder, steps=30_000, keywords={"horizon": 20})
+    return folder
+
+
+def test_ppo_learns_in_seconds_and_its_curve_shows_it(trained):
+    curve = pd.read_csv(trained / "curve.csv")
+    assert curve.mean_regret.iloc[-1] < 0.01 < curve.mean_regret[0]
+    assert curve.steps.iloc[-1] == load_policy(trained).training_steps == 30_720
+    assert {"curve.png", "settings.json", "scenario.toml", "normalizer.pkl"} < {one.name for one in trained.iterdir()}
+
+
+def test_a_folder_or_a_checkpoint_competes_with_its_budget_beside_it(trained):
+    checkpoint = min((trained / "checkpoints").iterdir(), key=lambda one: int(one.name))
+    with pytest.warns(UserWarning, match="too few training seeds"):
+        summary = compare(
+            "Mixed-v0", {"end": trained, "early": checkpoint, "rrm": "rrm"}, keywords={"horizon": 20}
+        ).summary
+    assert summary.learner[0] == "end"
+    assert summary.set_index("learner").training_steps.to_dict() == {
+        "end": 30_720,
+        "early": int(checkpoint.name),
+        "rrm": 0,
+    }
+
+
+def test_playing_leaves_the_normaliser_frozen(trained):
+    policy, env = load_policy(trained), make("Mixed-v0")
+    first, _, again = (run_episode(env, policy, seed).steps["threshold"].tolist() for seed in (0, 1, 0))
+    assert first == again
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords", "difference"),
+    [("Mixed-v0", {"bins": 32}, "bins is 64 there and 32 here"), ("Fico-v0", {}, "range"), ("Linear-v0", {}, "kind")],
+)
+def test_a_policy_is_refused_where_it_does_not_fit(trained, name, keywords, difference):
+    with pytest.raises(ValueError, match=f"does not fit.*{difference}"):
+        compare(name, [trained], keywords=keywords)
+
+
+@pytest.mark.parametrize(("name", "algorithm"), [*(("Unknown-v0", one) for one in ALGORITHMS), ("Linear-v0", "sac")])
+def test_an_interrupted_run_goes_on_to_the_same_policy(tmp_path, monkeypatch, name, algorithm):
+    def trained_into(folder):
+        return train(name, algorithm, out=tmp_path / folder, hyperparameters=small(algorithm), **BRIEF)
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    whole, save = trained_into("whole"), run._checkpoint
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(run, "_checkpoint", save_and_stop)
+        trained_into("stopped")
+    with pytest.raises(ValueError, match="has not finished"):
+        load_policy(tmp_path / "stopped")
+    assert torch.equal(weights(trained_into("stopped")), weights(whole))
+    assert len(run_episode(make(name, horizon=5), whole, 0).steps["risk"]) == 5
+
+
+def test_an_algorithm_that_is_named_is_trained_first_once_for_each_training_seed():
+    keywords = {"horizon": 5, "ppo.steps": 2048, "dqn.steps": 160}
+    episodes = compare("Mixed-v0", ["ppo", "dqn"], keywords=keywords, training_seeds=3, seeds=10).episodes
+    assert episodes.groupby(["learner", "training_seed"]).size().tolist() == [10] * 6
+    assert episodes[episodes.learner == "ppo"].groupby("training_seed").mean_risk.mean().nunique() == 3
+
+
+def test_a_bad_hyperparameter_is_named_and_leaves_no_folder(tmp_path):
+    with pytest.raises(ValueError, match="Did you mean 'gamma'"):
+        train("Mixed-v0", "ppo", out=tmp_path / "out", hyperparameters={"gama": 0.9})
+    assert not (tmp_path / "out").exists()
