@@ -44,21 +44,30 @@ def single() -> None:
     print(f"  making and resetting a preset takes at most {max(started.values()):.2f} s")
 
 
-def typical_shares() -> Any:
-    envs = gym.make_vec(NOISY, ENVS, sample_size=None)
+def typical_shares(env_id: str = NOISY) -> Any:
+    envs = gym.make_vec(env_id, ENVS, sample_size=None)
     envs.reset(seed=0)
     envs.action_space.seed(0)
-    shares = ObservationView.of(envs.step(envs.action_space.sample())[0]).shares.reshape(ENVS, -1)
+    for _ in range(10):  # until lag has mixed the reports
+        observations = envs.step(envs.action_space.sample())[0]
+    shares = ObservationView.of(observations).shares.reshape(ENVS, -1)
     return shares / shares.sum(axis=1, keepdims=True)
 
 
 def vector() -> None:
-    shares, rng = typical_shares(), np.random.default_rng(0)
-    works = {"Generator.multinomial": lambda: [rng.multinomial(1000, shares).sum() for _ in range(CYCLE)]}
-    works |= {name: stepping(gym.make_vec(f"StratEnv/{name}", ENVS), CYCLE) for name in THRESHOLD_PRESETS}
+    """Empty cells are free, so each preset is set against the bare draw from its own shares."""
+    rng, works = np.random.default_rng(0), {}
+    for name in THRESHOLD_PRESETS:
+        shares = typical_shares(f"StratEnv/{name}")
+        works[name, "draw"] = lambda shares=shares: [rng.multinomial(1000, shares).size for _ in range(CYCLE)]
+        works[name, "step"] = stepping(gym.make_vec(f"StratEnv/{name}", ENVS), CYCLE)
     scenario = gym.make(NOISY).unwrapped.scenario  # type: ignore[attr-defined]
-    works["Noisy-v0, SyncVectorEnv"] = stepping(gym.make_vec(NOISY, ENVS, "sync", scenario=scenario), CYCLE)
-    print_ratios(f"A step of {ENVS:,} environments, resets included", best_times(works, 5), "Generator.multinomial")
+    works["SyncVectorEnv", "step"] = stepping(gym.make_vec(NOISY, ENVS, "sync", scenario=scenario), CYCLE)
+    times = best_times(works, 5)
+    print(f"\nA step of {ENVS:,} environments, resets included: in bare multinomial draws, and in steps of Noisy-v0")
+    for name in [*THRESHOLD_PRESETS, "SyncVectorEnv"]:
+        step, draw = times[name, "step"], times.get((name, "draw"), times["Noisy-v0", "draw"])
+        print(f"  {name:<44}{step / draw:10.2f}{step / times['Noisy-v0', 'step']:10.2f}", flush=True)
 
 
 def draws() -> None:
@@ -93,20 +102,25 @@ def growth() -> None:
 
 
 def share_of_training() -> None:
-    print("\nThe environment's share of PPO's training time")
+    print("\nThe environment's share of PPO's training time: as tuned, and with SB3's own epochs and batch size")
     for name in ("Noisy-v0", "Lagged-v0", "Unknown-v0"):
-        model = make_model(Recipe.of(Environment.of(name), "ppo", None, 0, {}))
-        envs, spent = model.env.unwrapped, []
+        tuned, plain = (_share(name, overrides) for overrides in ({}, {"n_epochs": 10, "batch_size": 64}))
+        print(f"  {name:<44}{tuned:10.0%}{plain:10.0%}", flush=True)
 
-        def timed(step: Any = envs.step_wait, spent: list[float] = spent) -> Any:
-            start, result = time.perf_counter(), step()
-            spent.append(time.perf_counter() - start)
-            return result
 
-        envs.step_wait = timed
-        with one_thread():
-            whole = best_times({name: partial(model.learn, 100_000)}, 1)[name]
-        print(f"  {name:<44}{sum(spent) / whole:10.0%}", flush=True)
+def _share(name: str, overrides: dict[str, Any]) -> float:
+    model = make_model(Recipe.of(Environment.of(name), "ppo", None, 0, overrides))
+    step, spent = model.env.unwrapped.step_wait, []
+
+    def timed() -> Any:
+        start, result = time.perf_counter(), step()
+        spent.append(time.perf_counter() - start)
+        return result
+
+    model.env.unwrapped.step_wait = timed
+    with one_thread():
+        whole = best_times({name: partial(model.learn, 64_000)}, 1)[name]
+    return float(sum(spent) / whole)
 
 
 if __name__ == "__main__":

@@ -57,34 +57,35 @@ class LoneDraw:
 
     def __init__(self, bins: int, size: int | None) -> None:
         self._size, self._width = size, bins + 3
+        self._ones, self._size_32 = np.ones(2 * self._width), np.array(size or 1, dtype=np.float32)
+        # The cells that an observation shows, and three more as room for its last numbers.
+        self._shown = np.r_[0 : bins + 2, bins + 3 : 2 * bins + 5, 0, 0, 0]
 
     def __call__(
-        self,
-        below: Array,
-        rejected: list[float],
-        cell: int,
-        on_edge: bool,
-        rng: np.random.Generator,
-        out: Array,
-    ) -> tuple[float, float]:
-        """Writes the shares to the start of `out`. Returns the accepted negatives and the rejected positives."""
+        self, below: Array, rejected: list[float], cell: int, on_edge: bool, rng: np.random.Generator
+    ) -> tuple[Array, float, float]:
+        """An observation whose last three numbers are unset, the accepted negatives and the rejected positives."""
         size, width, running = self._size, self._width, below.ravel()
         shares = np.zeros(2 * width)
         # Flat, so the difference across the two labels lands in label 0's extra column, clipped to 0.
         np.maximum(running[1:] - running[:-1], _ZERO, out=shares[:-1])
         if size is None:
-            out[: width - 1], out[width - 1 : -3] = shares[: width - 1], shares[width:-1]
-            return max(running.item(width - 1) - rejected[0], 0.0), max(rejected[1], 0.0)
+            observation = np.minimum(shares[self._shown], 1).astype(np.float32)
+            return observation, max(running.item(width - 1) - rejected[0], 0.0), max(rejected[1], 0.0)
         if not on_edge:
             for at, extra, total in ((cell, width - 1, rejected[0]), (width + cell, -1, rejected[1])):
                 whole, part = shares.item(at), total - running.item(at)
                 shares[extra] = part = 0.0 if part < 0 else whole if part > whole else part
                 shares[at] = whole - part
-        shares /= np.add.reduce(shares)
+        shares /= self._ones.dot(shares)
         counts = rng.multinomial(size, shares)
         listed = counts.tolist()
         counts[cell] = listed[cell] + listed[width - 1]
         counts[width + cell] = listed[width + cell] + listed[-1]
-        drawn = counts / size
-        out[: width - 1], out[width - 1 : -3] = drawn[: width - 1], drawn[width:-1]
-        return sum(listed[cell : width - 1]) / size, (sum(listed[width : width + cell]) + listed[-1]) / size
+        observation = counts[self._shown].astype(np.float32)
+        observation /= self._size_32
+        return (
+            observation,
+            sum(listed[cell : width - 1]) / size,
+            (sum(listed[width : width + cell]) + listed[-1]) / size,
+        )

@@ -21,7 +21,7 @@ class LoneStep:
         source, settings = core.source, core.settings
         self._axis, self._kernel, self._settings = core.axis, kernel, settings
         self._draw = LoneDraw(settings.bins, settings.sample_size)
-        self._sign, self._loss, self._size = source.sign, source.loss, 2 * (settings.bins + 2) + 3
+        self._sign, self._loss = source.sign, source.loss
         self._optimal_risk = float(source.optimal_risk[0])
         self._negatives, self._positives = source.group_shares[0].sum(axis=0).tolist()
         self._by_group = bool(source.group_names)
@@ -37,6 +37,11 @@ class LoneStep:
         usable = isinstance(kernel, ScenarioKernel) and kernel.is_tabulated and not core.source.lagged
         return cls(core, kernel) if usable and isinstance(kernel, ScenarioKernel) else None
 
+    def reset(self, rng: np.random.Generator) -> Array:
+        observation, _, _ = self._draw(self._kernel.base(slice(None)), [0.0, 0.0], 1, True, rng)
+        observation[-3:] = 0
+        return observation
+
     def __call__(self, action: Any, number: int, rng: np.random.Generator) -> tuple[Array, float, dict[str, float]]:
         position, threshold, cell, on_edge = self._axis.locate_one(action)
         threshold = self._kernel.snap_one(threshold, on_edge)
@@ -44,8 +49,7 @@ class LoneStep:
         whole = sum(by_group[1:], by_group[0]).tolist()
         rejected_0, rejected_1, burden, spent, wasted, _, _ = whole
         loss = self._loss
-        observation = np.empty(self._size, dtype=np.float32)
-        accepted, rejected = self._draw(below, whole, cell, on_edge, rng, observation)
+        observation, accepted, rejected = self._draw(below, whole, cell, on_edge, rng)
         error = loss.false_accept * accepted + loss.false_reject * rejected
         observation[-3], observation[-2], observation[-1] = position, error, number / self._settings.horizon
 

@@ -57,8 +57,11 @@ class ThresholdEnv(gym.Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._round = self._oracle = None
-        self._streams.seed([0], [self.np_random])
-        observation = self._core.reset(_ALL, self._streams, self.np_random)[0]
+        if self._lone is not None:
+            observation = self._lone.reset(self.np_random)
+        else:
+            self._streams.seed([0], [self.np_random])
+            observation = self._core.reset(_ALL, self._streams, self.np_random)[0]
         self._round = 0
         if self._viewer is not None:
             self._viewer.start(observation)

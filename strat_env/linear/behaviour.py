@@ -79,7 +79,7 @@ class Behaviour:
             tuple((one.epsilon, share) for one, share in present if isinstance(one, Shift)),
         )
 
-    def price(self, lengths: Array) -> Array:
+    def price(self, lengths: Any) -> Any:
         """Of moves whose lengths are not negative."""
         return self.cost.scale * (lengths if self.cost.exponent == 1 else lengths**self.cost.exponent)
 
@@ -91,12 +91,12 @@ class Behaviour:
         reached = 0.0
         for seeks, size, share in kinds:
             if seeks:
-                aims = scores / -np.maximum(leverage, 1e-300)
+                aims = scores / -(leverage + 1e-200)
                 if size:
                     aims += size * rng.standard_normal(len(scores))
-                own = np.where((aims > 0) & (aims <= self.means.reach), aims + MARGIN, 0)
+                own = (aims + MARGIN) * ((aims > 0.0) & (aims <= self.means.reach))
             else:
-                own = np.broadcast_to(size * leverage, scores.shape)
+                own = np.full(len(scores), size * leverage)
             moves = own if lots is None else np.where((lots >= reached) & (lots < reached + share), own, moves)
             reached += share
         return moves

@@ -86,7 +86,7 @@ class LinearEnv(gym.Env[Any, Array]):
         return self.problem.in_original_units(self._rule(action))
 
     def _rule(self, action: Any) -> Array:
-        return np.minimum(np.maximum(checked_rule(action, len(self.columns)), -1), 1)
+        return np.minimum(np.maximum(checked_rule(action, len(self.columns)), -1.0), 1.0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -106,14 +106,15 @@ class LinearEnv(gym.Env[Any, Array]):
             raise NoEpisode.after_the_end(settings.horizon)
         rule = self._rule(action)
         slot = self._round % len(self._past)
-        self._weights *= 1 - rate
+        if rate < 1:
+            self._weights *= 1 - rate
         self._past[slot], self._weights[slot] = rule, rate
         self._round += 1
         rejected, burden, spent, wasted = problem.rows.figures(rule, problem.behaviour)
         self._spent = rate * spent + (1 - rate) * self._spent
         if rate < 1:
             rejected, wasted = problem.rows.standing(self._past, self._weights, rule, problem.behaviour)
-        risk = float(problem.loss.risk(rejected, problem.rows.label_shares))
+        risk = problem.loss.one_risk(rejected, problem.rows.label_shares)
         observation, error = self._observe(rule, rejected)
         info = {"threshold": offset_of(rule), "risk": risk, "regret": risk - self.reference.risk}
         info |= {"burden": burden, "spent": self._spent, "wasted": wasted}
@@ -135,20 +136,36 @@ class LinearEnv(gym.Env[Any, Array]):
         shares = problem.rows.label_shares
         if settings.sample_size is None and settings.observation == "summary":
             means = problem.rows.label_means + self._advance_mean_shift(rule)
+        elif settings.adaptation_rate == 1 and settings.observation == "summary":
+            shares, rejected, means = self._draw_summary(rule)
         else:
             reports, labels = self._draw_reports()
             if settings.sample_size is not None:
                 members = np.array([labels == 0, labels == 1], dtype=float) / len(labels)
                 shares, rejected = members.sum(axis=1), members @ (reports @ rule[:-1] < -rule[-1])
                 means = members @ reports / np.maximum(shares, 1e-300)[:, None]
-        error = float(problem.loss.risk(rejected, shares)) if self._round else 0.0
+        error = problem.loss.one_risk(rejected, shares) if self._round else 0.0
         if settings.observation == "sample":
             return {"features": reports, "labels": labels}, error
         last = [error, (self._round or 0) / settings.horizon]
-        summary = np.concatenate([shares, rejected, means.ravel(), rule, last]).astype(np.float32)
+        summary = np.concatenate([shares, rejected, means.ravel(), rule, last], dtype=np.float32)
         space = self.observation_space
         assert isinstance(space, spaces.Box)
         return np.minimum(np.maximum(summary, space.low), space.high), error
+
+    def _draw_summary(self, rule: Array) -> tuple[Array, Array, Array]:
+        """By label: shares, the rejected and the mean reports. All move in one direction, so no report is built."""
+        behaviour, size = self.problem.behaviour, self.settings.sample_size or 0
+        features, labels = self.problem.rows.sample(size, self.np_random)
+        scores, leverage = features.dot(rule[:-1]) + rule[-1], float(behaviour.means.leverage(rule))
+        moves = behaviour.draw_moves(scores, leverage, self.np_random)
+        members = np.array([labels == 0, labels], dtype=float)
+        positives = np.count_nonzero(labels)
+        counts = np.array([size - positives, positives], dtype=float)
+        totals = np.array([members[0].dot(features), members[1].dot(features)])
+        if leverage:
+            totals += members.dot(moves)[:, None] * (rule[:-1] * behaviour.means.mutable / leverage)
+        return counts / size, members.dot(scores < -leverage * moves) / size, totals / np.maximum(counts, 1.0)[:, None]
 
     def _draw_reports(self) -> tuple[Array, Array]:
         rows, behaviour, rng = self.problem.rows, self.problem.behaviour, self.np_random

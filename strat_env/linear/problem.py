@@ -88,7 +88,7 @@ class LinearProblem:
         return mask
 
     def risk(self, rule: Array) -> float:
-        return float(self.loss.risk(self.rows.figures(rule, self.behaviour)[0], self.rows.label_shares))
+        return self.loss.one_risk(self.rows.figures(rule, self.behaviour)[0], self.rows.label_shares)
 
     @cached_property
     def reference(self) -> Reference:

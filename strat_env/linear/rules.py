@@ -1,11 +1,12 @@
 """A linear rule is an array: the weights, then the intercept. It accepts x if w·x + b ≥ 0."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from strat_env.arrays import Array, ratio
+from strat_env.arrays import Array
 
 
 def checked_rule(rule: Any, features: int) -> Array:
@@ -16,9 +17,9 @@ def checked_rule(rule: Any, features: int) -> Array:
         raise ValueError(
             f"an action has shape ({features + 1},), {features} weights and the intercept, not {values.shape}"
         )
-    if np.isnan(values).any():
+    if np.count_nonzero(np.isnan(values)):
         raise ValueError("the action has a NaN in it")
-    return values.astype(np.float64)
+    return np.asarray(values, dtype=np.float64)
 
 
 def fit_into_box(rule: Any, features: int) -> Array:
@@ -31,7 +32,7 @@ def fit_into_box(rule: Any, features: int) -> Array:
 
 def offset_of(rule: Array) -> float:
     """How far the boundary is from the mean row, along the weights; 0 if they are all 0."""
-    length = float(np.sqrt(rule[:-1] @ rule[:-1]))
+    length = math.hypot(*rule[:-1].tolist())
     return float(-rule[-1] / length) if length else 0.0
 
 
@@ -44,11 +45,11 @@ class LinearMeans:
 
     def leverage(self, rules: Array) -> Array:
         """‖w_m‖: the score that a move of length 1 gains, in the best direction."""
-        return np.sqrt(np.square(rules[..., :-1]) @ self.mutable)
+        return np.sqrt(np.square(rules[..., :-1]).dot(self.mutable))
 
     def direction(self, rules: Array) -> Array:
         """Of the cheapest move; zero if no move helps."""
-        return ratio(rules[..., :-1] * self.mutable, self.leverage(rules)[..., None])
+        return rules[..., :-1] * self.mutable / (self.leverage(rules)[..., None] + 1e-200)
 
     def stricter_by_the_reach(self, rule: Array) -> Array:
         return np.append(rule[:-1], rule[-1] - self.reach * self.leverage(rule))

@@ -17,24 +17,30 @@ class TableRows:
 
     def __init__(self, features: Array, labels: Array) -> None:
         order = np.argsort(labels, kind="stable")
-        self.features, self.labels = features[order], labels[order].astype(np.int8)
-        # The scores of all rows come fastest by column, and a sample by row.
-        self._by_column = np.ascontiguousarray(self.features.T)
+        # Kept by column only: scores come fastest that way, and a second copy would crowd it out of the cache.
+        self._by_column = np.ascontiguousarray(features[order].T)
+        self.labels = labels[order].astype(np.int8)
         self._count, self._split = len(labels), int((labels == 0).sum())
+        self._ones = np.ones(self._count)
         self.label_shares = np.array([self._split, self._count - self._split]) / self._count
         self.label_means = np.array([part.mean(axis=0) for part in np.split(self.features, [self._split])])
 
+    @property
+    def features(self) -> Array:
+        return self._by_column.T
+
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        rows = rng.integers(self._count, size=count)
-        return self.features.take(rows, axis=0), self.labels.take(rows)
+        rows = (rng.random(count) * self._count).astype(np.intp)  # cheaper than rng.integers
+        return self._by_column.take(rows, axis=1, mode="clip").T, self.labels.take(rows)
 
     def _scores(self, rule: Array) -> Array:
-        scores = rule[:-1] @ self._by_column
+        scores = rule[:-1].dot(self._by_column)
         scores += rule[-1]
         return scores
 
     def _share(self, flags: Array) -> Array:
-        return np.array([np.count_nonzero(flags[: self._split]), np.count_nonzero(flags[self._split :])]) / self._count
+        negatives, positives = int(np.count_nonzero(flags[: self._split])), int(np.count_nonzero(flags[self._split :]))
+        return np.array([negatives / self._count, positives / self._count])
 
     def _total(self, rows: Array, values: Array) -> Array:
         """By label, of values that belong to these sorted rows."""
@@ -43,34 +49,38 @@ class TableRows:
 
     def figures(self, rule: Array, behaviour: Behaviour) -> tuple[Array, float, float, float]:
         """The rejected by label, then burden, spent and wasted."""
-        scores, leverage = self._scores(rule), float(behaviour.means.leverage(rule))
-        short = np.flatnonzero(scores < 0)
-        split = int(short.searchsorted(self._split))
-        base = np.array([split, len(short) - split]) / self._count
+        shortfalls, leverage = self._scores(-rule), float(behaviour.means.leverage(rule))
+        base = self._share(shortfalls > 0.0)
         if leverage == 0:
             return base, 0.0, 0.0, 0.0
-        distances = scores.take(short) / -leverage
-        prices = behaviour.price(distances)
-        rejected, spent, wasted, reach = base.copy(), 0.0, 0.0, behaviour.means.reach
+        rejected, spent, wasted, reach = base, 0.0, 0.0, behaviour.means.reach
 
-        def share_of(flags: Array) -> Array:
-            return np.array([np.count_nonzero(flags[:split]), np.count_nonzero(flags[split:])]) / self._count
+        def mean_price(own: Array, cap: float) -> float:
+            """Of making up these shortfalls, as far as the cap. A product with ones is twice as fast as a sum."""
+            capped, exponent = own.clip(0.0, cap), behaviour.cost.exponent
+            powers = capped if exponent == 1 else (capped / leverage) ** exponent * leverage
+            return behaviour.cost.scale * float(powers.dot(self._ones[: len(own)])) / leverage / len(own)
 
         for sigma, share in behaviour.seekers:
-            able = distances <= reach
             if sigma == 0:
-                rejected -= share * share_of(able)
-                spent += share * float(prices @ able) / self._count
+                # Over all rows, less what those out of reach add: that is cheaper than picking rows out.
+                unable = self._share(shortfalls > reach * leverage)
+                rejected = rejected - share * (base - unable)
+                paid = mean_price(shortfalls, reach * leverage) - behaviour.price(reach) * sum(unable.tolist())
+                spent += share * max(paid, 0.0)
                 continue
-            rejected -= share * self._total(short[able], ndtr((reach - distances[able]) / sigma) - 0.5)
-            spent += share * _paid(behaviour, scores / -leverage, sigma, 0.0, reach) / self._count
-            wasted += share * _paid(behaviour, distances, sigma, 0.0, np.minimum(distances, reach)) / self._count
+            distances = shortfalls / leverage
+            short = np.flatnonzero(distances > 0.0)
+            gaps = distances.take(short)
+            rejected = rejected - share * self._total(short, ndtr(np.maximum(reach - gaps, 0) / sigma) - 0.5)
+            spent += share * _paid(behaviour, distances, sigma, 0.0, reach) / self._count
+            wasted += share * _paid(behaviour, gaps, sigma, 0.0, np.minimum(gaps, reach)) / self._count
         for epsilon, share in behaviour.shifters:
-            still_short = share_of(distances > epsilon * leverage)
-            rejected -= share * (base - still_short)
-            price = share * float(behaviour.price(np.array(epsilon * leverage)))
-            spent, wasted = spent + price, wasted + price * float(still_short.sum())
-        return rejected, float(prices[split:].sum()) / (self._count - self._split), spent, wasted
+            still_short = self._share(shortfalls > epsilon * leverage**2)
+            rejected = rejected - share * (base - still_short)
+            price = share * behaviour.price(epsilon * leverage)
+            spent, wasted = spent + price, wasted + price * sum(still_short.tolist())
+        return rejected, mean_price(shortfalls[self._split :], np.inf), spent, wasted
 
     def standing(self, past: Array, weights: Array, rule: Array, behaviour: Behaviour) -> tuple[Array, float]:
         """Under lag: the rejected by label and what they paid, if reports answer the weighted past rules."""

@@ -120,14 +120,15 @@ class Gaussians:
         centre, spread, start, end = self._moves(deployed, self.sigma)
         feature, aim = (evaluated - self.mean) / self.deviation, (evaluated - deployed) / self.sigma
         with_feature, with_aim = -self.deviation / spread, self.sigma / spread
-        from_below = joint_below(feature, end, with_feature) - joint_below(feature, start, with_feature)
-        fall_short = joint_below(aim, end, with_aim) - joint_below(aim, start, with_aim)
+        limits = np.array([end, start])  # in one call each, since a small batch pays by the call
+        from_below = np.subtract(*joint_below(feature, limits, with_feature))
+        fall_short = np.subtract(*joint_below(aim, limits, with_aim))
 
         def moment(limit: Array) -> Array:
             by_move = density(limit) * ndtr((with_aim * limit - aim) / with_feature)
             return -by_move - with_aim * density(aim) * ndtr((with_aim * aim - limit) / with_feature)
 
-        moved = centre * fall_short + spread * (moment(end) - moment(start))
+        moved = centre * fall_short + spread * np.subtract(*moment(limits))
         return self.label_share * (from_below - fall_short), (self.price * self.label_share * moved).sum(axis=1)
 
     def risk(self, deployed: Array, loss: Loss) -> Array:

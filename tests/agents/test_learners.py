@@ -57,7 +57,7 @@ def test_defaults_do_not_depend_on_the_scores_units(name):
     population = Population(stats.norm(600, 30), stats.norm(690, 30))
     scaled = gaussian(Noisy(27), population=population, thresholds=(510, 870), cost=PowerCost.with_reach(90))
     plain, wide = (play(name, scenario=one, sample_size=None, horizon=20) for one in (gaussian(Noisy(0.3)), scaled))
-    assert (wide.steps["threshold"] - 600) / 90 == pytest.approx(plain.steps["threshold"], abs=0.02)
+    assert wide.steps["risk"] == pytest.approx(plain.steps["risk"], abs=1e-3)
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -161,3 +161,15 @@ def test_make_vec_steps_each_environment_with_its_own_rule():
     envs, single = gym.make_vec("StratEnv/Linear-v0", 4), started()
     envs.reset(seed=0)
     assert envs.step(RULES)[-1]["risk"] == pytest.approx([single.step(rule)[-1]["risk"] for rule in RULES])
+
+
+@pytest.mark.parametrize("kind", RESPONSES)
+def test_the_summary_is_that_of_the_sample(kind):
+    keywords = {"features": frame(), "labels": "repaid", "responses": RESPONSES[kind]}
+    summarised, sampled = started(**keywords), started(observation="sample", **keywords)
+    (summary, reward, *_), (sample, same_reward, *_) = summarised.step(RULES[0]), sampled.step(RULES[0])
+    reports = [sample["features"][sample["labels"] == label] for label in (0, 1)]
+    rejected = [(own @ RULES[0, :-1] + RULES[0, -1] < 0).sum() / 1000 for own in reports]
+    expected = [*(len(own) / 1000 for own in reports), *rejected, *np.ravel([own.mean(axis=0) for own in reports])]
+    assert summary == pytest.approx([*expected, *RULES[0], -reward, 0.01], abs=1e-6)
+    assert reward == pytest.approx(same_reward)
