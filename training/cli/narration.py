@@ -16,7 +16,7 @@ from strat_env.model.registry import RESPONSES
 from strat_env.training.cli.options import print_table
 from strat_env.training.reporting.tables import number
 
-_STABLE_SHOWN = 6
+_STABLE_SHOWN = 4
 
 
 def _say(*sentences: str) -> None:
@@ -152,17 +152,18 @@ class Findings:
             solution.retraining_risk - solution.optimal_risk,
             solution.retraining_burden - solution.optimal_burden,
         )
+        # Sparse rows in a table's tails make many stable places, and those near the optimum matter most.
+        nearest = sorted(solution.stable, key=lambda ends: min(abs(end - solution.optimal_threshold) for end in ends))
         places = [
-            self._at(low) if low == high else f"{self._at(low)} to {self._at(high)}" for low, high in solution.stable
+            self._at(low) if low == high else f"{self._at(low)} to {self._at(high)}"
+            for low, high in sorted(nearest[:_STABLE_SHOWN])
         ]
-        more = f", and {len(places) - _STABLE_SHOWN} more" if len(places) > _STABLE_SHOWN else ""
+        more = f", and {len(nearest) - len(places)} more further out" if len(nearest) > len(places) else ""
         return [
             f"{course} risk is {number(solution.retraining_risk, 5)}, which is {number(max(extra_risk, 0), 5)} above",
             f"the optimum's, and its burden is {number(solution.retraining_burden, 5)}, which is",
             f"{number(abs(extra_burden), 5)} {'above' if extra_burden > 0 else 'below'} the optimum's.",
-            f"Locally stable: {', '.join(places[:_STABLE_SHOWN])}{more}."
-            if places
-            else "No threshold is locally stable.",
+            f"Locally stable: {', '.join(places)}{more}." if places else "No threshold is locally stable.",
             f"On a table, this is judged on a grid with steps of {solution.grid_step:.3g}."
             if solution.grid_step
             else "",
@@ -199,7 +200,8 @@ class Findings:
     def _tell_groups(self) -> None:
         for name, outcome in self._outcomes.items():
             groups = self._by_group(outcome)
-            if groups and name != "naive":
+            repeats = name != "optimal" and outcome == self._outcomes["optimal"]
+            if groups and name != "naive" and not repeats:
                 print(f"\nWho pays at the {name} threshold:")
                 header = [
                     "Group",

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from strat_env.analysis.solver import Solution
 from strat_env.analysis.tradeoff import trade_off
 from strat_env.model.fico import is_fico
@@ -15,12 +13,14 @@ FICO_CAPTION = "Real FICO scores, assumed behaviour"
 
 def mark_stable(axes: Any, solution: Solution, *, horizontal: bool = False) -> None:
     line, span = (axes.axhline, axes.axhspan) if horizontal else (axes.axvline, axes.axvspan)
-    for at, (low, high) in enumerate(solution.stable or []):
+    places = solution.stable or []
+    extent = 1 if len(places) <= 3 else 0.04  # many, as on a table, are ticks along the axis
+    for at, (low, high) in enumerate(places):
         label = None if at else "stable"
         if low == high:
-            line(low, color=style.GREEN, linestyle="-.", linewidth=1, label=label)
+            line(low, 0, extent, color=style.GREEN, linestyle="-." if extent == 1 else "-", linewidth=1, label=label)
         else:
-            span(low, high, color=style.GREEN, alpha=0.15, linewidth=0, label=label)
+            span(low, high, 0, extent, color=style.GREEN, alpha=0.15 if extent == 1 else 1, linewidth=0, label=label)
 
 
 def draw_risk(axes: Any, scenario: Scenario, solution: Solution) -> None:
@@ -57,9 +57,9 @@ def solution_plot(scenario: Scenario, solution: Solution, file_format: str, burd
         draw_trade_off(trade, scenario)
         trade.plot(solution.naive_burden, solution.naive_risk, "s", color=style.ORANGE)
         trade.plot(solution.optimal_burden, solution.optimal_risk, "*", color=style.BLACK, markersize=10)
-        if burden_cap is not None:
+        widest = 2 * max(solution.optimal_burden, solution.naive_burden)
+        if burden_cap is not None and burden_cap < widest:
             trade.axvline(burden_cap, color=style.PINK, linestyle="--", label="cap on burden")
-        widest = 2 * np.max([solution.optimal_burden, solution.naive_burden, burden_cap or 0])
         if widest > 0:
             trade.set_xlim(-0.03 * widest, widest)
         trade.set(xlabel="burden on label 1", ylabel="risk", title="Each point is a threshold")
