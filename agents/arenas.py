@@ -60,7 +60,7 @@ class LinearArena:
     offers = ("cost", "truth")
 
     def __init__(self, env: LinearEnv) -> None:
-        self._env, self._problem = env, env.problem
+        self._env, self._problem, self.observation = env, env.problem, env.settings.observation
         self.rules = LinearRules(len(env.columns), env.settings.horizon, env.settings.sample_size, env.problem.loss)
 
     def knowledge(self, needs: tuple[str, ...]) -> Knowledge:
@@ -105,6 +105,10 @@ def require_learner(learner: Any, arena: ThresholdArena | LinearArena | None = N
         raise misfit(name, arena.kind)
     if hasattr(learner, "require_fit"):
         learner.require_fit(arena.signature())
+    if isinstance(arena, LinearArena) and getattr(learner, "observation", arena.observation) != arena.observation:
+        raise ValueError(
+            f"the learner {name} needs an environment that is made with observation={learner.observation!r}"
+        )
 
 
 def misfit(name: str, kind: str) -> ValueError:

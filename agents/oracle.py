@@ -16,7 +16,7 @@ from strat_env.analysis.salient import SalientSet, default_thresholds, salient_o
 from strat_env.arrays import Array
 from strat_env.model.costs import PooledMeans
 from strat_env.numerics.piecewise import knots_within
-from strat_env.numerics.search import lowest_minimum
+from strat_env.numerics.search import TIE, lowest_minimum
 
 _BATCH = 50_000
 _LARGEST_NET = 1_000_000
@@ -60,9 +60,7 @@ class OracleLearner(BuiltIn):
         self._weights = np.array([rules.loss.false_accept, rules.loss.false_reject])
         self._budget = min(self._oracle.remaining, np.inf if settings.budget is None else settings.budget)
         if settings.thresholds is None:
-            grid = knots_within(rules.range[0], rules.range[1], 2000, self._population.knots)
-            naive, _ = lowest_minimum(self._base_risk, grid, 1e-6 * rules.width)
-            thresholds = default_thresholds(naive, self._means, rules.range[1])
+            thresholds = default_thresholds(self._naive_threshold(), self._means, rules.range[1])
         else:
             thresholds = rules.clip(settings.thresholds[0]), rules.clip(settings.thresholds[1])
         salient = salient_of(self._population, self._means, thresholds)
@@ -78,6 +76,17 @@ class OracleLearner(BuiltIn):
 
     def _base_risk(self, thresholds: Array) -> Array:
         return np.asarray(self._rules.loss.risk(self._population.below(thresholds), self._population.label_shares))
+
+    def _naive_threshold(self) -> float:
+        rules = self._rules
+        grid = knots_within(rules.range[0], rules.range[1], 2000, self._population.knots)
+        lowest, least = lowest_minimum(self._base_risk, grid, 1e-6 * rules.width)
+        if not self._population.has_atoms:
+            return lowest
+        # The middle of a table's best interval: from its lower end, Θ₀ would only touch the optimum.
+        later = np.append(lowest, grid[grid > lowest])
+        as_good = np.cumprod(self._base_risk(later) <= least + TIE).sum()
+        return float(lowest + later[as_good - 1]) / 2
 
     def _steepest(self, salient: SalientSet) -> float:
         knots = self._population.knots

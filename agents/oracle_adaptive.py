@@ -45,6 +45,10 @@ class AdaptiveOracleLearner(OracleLearner):
 
         only_upward: bool = True
 
+        def __post_init__(self) -> None:
+            super().__post_init__()
+            checks.boolean("only_upward", self.only_upward)
+
     def _search(self, salient: SalientSet, lipschitz: float) -> float:
         epsilon, (low, high) = self.settings.epsilon, salient.thresholds
         depth = math.ceil(math.log(max(2 * lipschitz * (high - low) / epsilon, 1), 3))

@@ -5,6 +5,7 @@ from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Dict
 
 from strat_env import checks
 from strat_env.agents.arenas import arena_for, require_learner
@@ -45,6 +46,7 @@ def from_policy(
 ) -> Learner:
     """A learner from any function from an observation to an action of the environment.
 
+    All episodes share the function, in no fixed order, so it must carry nothing from one to the next.
     Policies with one name and different training seeds count as one learner in a comparison.
     """
     if not callable(function):
@@ -61,7 +63,9 @@ class LearnerPolicy:
     """
 
     def __init__(self, learner: Learner, env: Any, seed: int = 0) -> None:
-        require_learner(learner)
+        if isinstance(env.observation_space, Dict):
+            raise ValueError('a learner can act as a policy only on flat observations, not with observation="sample"')
+        require_learner(learner, arena_for(env))
         if learner.needs:
             raise ValueError(f"only a learner without needs can act as a policy; this one needs {list(learner.needs)}")
         self._learner, self._rules = learner, arena_for(env).rules

@@ -5,15 +5,14 @@ import itertools
 import numpy as np
 from scipy import stats
 
-from strat_env.training import estimate, paired_difference, probability_of_improvement
+from strat_env.training import compare, estimate, paired_difference, probability_of_improvement
 
 TRIALS, EPISODES = 2000, 20
 # The quality of a trained policy, with mean 0 and deviation 1.
 POLICIES = {"normal": stats.norm(), "skewed": stats.expon(-1)}
 
 
-def main() -> None:
-    rng = np.random.default_rng(0)
+def over_training_seeds(rng: np.random.Generator) -> None:
     print("policies seeds    mean  difference  improvement  bootstrap")
     for (name, law), seeds in itertools.product(POLICIES.items(), (3, 5, 10)):
 
@@ -32,5 +31,18 @@ def main() -> None:
         print(f"{name:<9}{seeds:<4}" + "".join(f"{share:11.1%}" for share in np.mean(covered, axis=0)), flush=True)
 
 
+def over_episodes(rng: np.random.Generator) -> None:
+    """Real regrets are skewed: most episodes have little and a few have much."""
+    print("\nlearner on Unknown-v0, and its coverage with 10, 20, 30 and 100 episodes")
+    episodes = compare("Unknown-v0", ["naive", "rrm", "zeroth-order", "ucb"], seeds=TRIALS).episodes
+    for name, regrets in episodes.groupby("learner").mean_regret:
+        line = f"{name:<13}"
+        for count in (10, 20, 30, 100):
+            found = [estimate(drawn) for drawn in rng.choice(regrets, (TRIALS, count))]
+            line += f"{np.mean([one.low <= regrets.mean() <= one.high for one in found]):8.1%}"
+        print(line, flush=True)
+
+
 if __name__ == "__main__":
-    main()
+    over_training_seeds(np.random.default_rng(0))
+    over_episodes(np.random.default_rng(0))

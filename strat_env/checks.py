@@ -44,6 +44,12 @@ def count(name: str, value: Any, *, at_least: int = 1, limit: int | None = None)
     return int(value)
 
 
+def boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def interval(name: str, value: Any, *, may_be_a_point: bool = False) -> tuple[float, float]:
     if not isinstance(value, list | tuple | np.ndarray) or len(value) != 2:
         raise ValueError(f"{name} must be two numbers, the lowest and the highest, not {value!r}")

@@ -9,7 +9,7 @@ from typing import Any
 from strat_env import checks, limits
 from strat_env.training import storage
 from strat_env.training.collect import collect
-from strat_env.training.fingerprints import describe
+from strat_env.training.descriptions import describe
 from strat_env.training.plan import Plan
 from strat_env.training.ranking import Ranking
 from strat_env.training.reporting.report import write_report

@@ -1,6 +1,7 @@
 """From what a user lists as learners to the ones that play: names, folders, `module:Class` and objects."""
 
 import inspect
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -13,10 +14,13 @@ from strat_env.agents import make_learner
 from strat_env.agents.arenas import arena_for, name_of, require_learner
 from strat_env.agents.catalogue import METHODS
 from strat_env.agents.policies import PolicyLearner
+from strat_env.agents.protocol import LINEAR
+from strat_env.training.descriptions import describe
 from strat_env.training.environments import Environment
-from strat_env.training.fingerprints import describe
+from strat_env.training.fingerprints import fingerprint
 from strat_env.training.plugins import import_user_module
-from strat_env.training.rl.folder import TrainedPolicy, load_policy
+from strat_env.training.repeatable import repeatable
+from strat_env.training.rl.folder import FINISHED, TrainedPolicy, load_policy
 from strat_env.training.rl.settings import ALGORITHMS, Recipe
 
 
@@ -36,12 +40,19 @@ def training_seed_of(entrant: Any) -> int | None:
     return entrant.seed if isinstance(entrant, Recipe) else getattr(entrant, "training_seed", None)
 
 
-def identity_of(entrant: Any, *, with_code: bool = False) -> Any:
+def identity_of(entrant: Any) -> Any:
     if isinstance(entrant, Recipe):
-        return entrant.identity(with_code=with_code)
+        return entrant.identity()
     if isinstance(entrant, TrainedPolicy):
         return entrant.recipe | {"files": entrant.network.digest}
-    return describe(entrant, with_code=with_code)
+    return describe(entrant)
+
+
+def fingerprint_of(entrant: Any) -> str:
+    """Of the entrant alone: a recipe's environment is left out."""
+    if isinstance(entrant, Recipe):
+        return fingerprint([entrant.algorithm, entrant.steps, entrant.seed, sorted(entrant.hyperparameters.items())])
+    return fingerprint(identity_of(entrant) if isinstance(entrant, TrainedPolicy) else entrant)
 
 
 def load_entries(learners: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:
@@ -58,13 +69,7 @@ def load_entries(learners: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str,
             recipes.setdefault(one.name, []).append((one.recipe | {"seed": one.training_steps}, one.training_seed))
     entries = []
     for one in loaded:
-        name = (
-            one
-            if isinstance(one, str)
-            else one.__name__
-            if isinstance(one, type) and not hasattr(one, "name")
-            else name_of(one)
-        )
+        name = _default_name(one)
         if isinstance(one, TrainedPolicy):
             alike = all(recipe == recipes[name][0][0] for recipe, _ in recipes[name])
             distinct = len({seed for _, seed in recipes[name]}) == len(recipes[name])
@@ -73,11 +78,21 @@ def load_entries(learners: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str,
     return entries
 
 
+def _default_name(loaded: Any) -> str:
+    if isinstance(loaded, type):
+        return str(getattr(loaded, "name", loaded.__name__))
+    return loaded if isinstance(loaded, str) else name_of(loaded)
+
+
 def _loaded(given: Any) -> Any:
     if not isinstance(given, str | Path):
         return given
     text = str(given).strip()
     if isinstance(given, str) and (text in METHODS or text in ALGORITHMS):
+        if Path(text, FINISHED).exists():
+            warnings.warn(
+                f"{text} is the built-in learner. For the policy in that folder, write ./{text}", stacklevel=2
+            )
         return text
     if Path(text).is_dir():
         return load_policy(text)
@@ -114,14 +129,25 @@ def _entrants(
 ) -> list[Any]:
     if isinstance(given, str) and given in ALGORITHMS:
         steps = settings.pop("steps", None)
-        return [Recipe.of(environment, given, steps, seed, settings) for seed in training_seeds]
+        recipes = [Recipe.of(environment, given, steps, seed, settings) for seed in training_seeds]
+        if settings:
+            from strat_env.training.rl.models import make_model
+
+            with repeatable():
+                make_model(recipes[0])  # so that what the algorithm refuses is refused before any work
+        return recipes
     if isinstance(given, str):
         learner = make_learner(given, environment.id, kind=environment.kind, **settings)
     elif isinstance(given, type):
         learner = _constructed(name, given, settings)
     else:
         learner = _changed(name, given, settings) if settings else given
-    require_learner(learner, arena_for(environment.example))
+    require_learner(
+        learner, arena_for(environment.make_for(learner) if environment.kind == LINEAR else environment.example)
+    )
+    for attribute in ("training_steps", "training_seed"):
+        if getattr(learner, attribute, None) is not None:
+            checks.count(f"the {attribute} of {name}", getattr(learner, attribute), at_least=0)
     return [learner]
 
 

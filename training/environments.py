@@ -19,7 +19,7 @@ from strat_env.linear.behaviour import parsed_cost, parsed_responses
 from strat_env.linear.env import LinearEnv, LinearSettings
 from strat_env.model.scenario import Scenario
 from strat_env.training import edits
-from strat_env.training.fingerprints import describe
+from strat_env.training.descriptions import describe
 
 # Stands in for an id where a user gives a scenario and no environment. It is not registered.
 CUSTOM = "Custom-v0"
@@ -83,12 +83,17 @@ class Environment:
     def make(self, **changes: Any) -> gym.Env[Any, Any]:
         return gym.make(self.spec, disable_env_checker=True, **self.keywords | changes)
 
+    def make_for(self, learner: Any) -> gym.Env[Any, Any]:
+        """With the kind of observation that the learner asks for."""
+        asks = self.kind == LINEAR and hasattr(learner, "observation")
+        return self.make(observation=learner.observation) if asks else self.make()
+
     @cached_property
     def example(self) -> gym.Env[Any, Any]:
         return self.make()
 
-    def identity(self, *, with_code: bool = False) -> dict[str, Any]:
-        return {"id": self.id, **describe(self.keywords, with_code=with_code)}
+    def identity(self) -> dict[str, Any]:
+        return {"id": self.id, **describe(self.keywords)}
 
     def __getstate__(self) -> dict[str, Any]:
         return {"spec": self.spec, "keywords": self.keywords}

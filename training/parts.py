@@ -27,6 +27,20 @@ class Part:
     histograms: Array
     histogram_rounds: list[int]
 
+    @classmethod
+    def unplayed(cls, failures: list[dict[str, Any]]) -> "Part":
+        empty = np.empty(0)
+        return cls(
+            keys=[],
+            steps=empty,
+            episodes=[],
+            failures=failures,
+            warnings=[],
+            training_steps=0,
+            histograms=empty,
+            histogram_rounds=[],
+        )
+
     def to_bytes(self) -> bytes:
         arrays = {"steps": self.steps, "histograms": self.histograms}
         rest = json.dumps({key: value for key, value in vars(self).items() if key not in arrays})

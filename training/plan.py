@@ -11,15 +11,18 @@ import numpy as np
 
 from strat_env import checks, limits
 from strat_env.training.contenders import Contender, contenders_for, identity_of, load_entries
+from strat_env.training.descriptions import describe
 from strat_env.training.edits import SCENARIO_FIELDS
 from strat_env.training.environments import Environment
-from strat_env.training.fingerprints import describe, digest
+from strat_env.training.fingerprints import digest, fingerprint
 from strat_env.training.seeds import episode_seeds
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One environment at one point of the grid. Learners are ranked within a cell."""
+    """One environment at one point of the grid. Learners are ranked within a cell.
+
+    parameters: each swept value, as a table shows it."""
 
     environment: Environment
     parameters: dict[str, Any]
@@ -27,21 +30,11 @@ class Cell:
 
     @property
     def columns(self) -> dict[str, Any]:
-        return {f"param.{name}": shown(value) for name, value in self.parameters.items()}
+        return {f"param.{name}": value for name, value in self.parameters.items()}
 
     @property
     def title(self) -> str:
-        return ", ".join(
-            [self.environment.id, *(f"{name} = {shown(value)}" for name, value in self.parameters.items())]
-        )
-
-
-def shown(value: Any) -> Any:
-    """A swept value as one cell of a table."""
-    if value is None:
-        return "none"
-    plain = describe(value)
-    return plain if isinstance(plain, bool | int | float | str) else str(plain)
+        return ", ".join([self.environment.id, *(f"{name} = {value}" for name, value in self.parameters.items())])
 
 
 @dataclass(frozen=True)
@@ -77,15 +70,16 @@ class Plan:
         entries = load_entries(learners if isinstance(learners, Mapping) else listed(learners))
         checks.count("the number of episodes", points * len(entries) * seeds, limit=limits.EPISODES)
 
-        made: dict[str, Environment] = {}
+        made: dict[tuple[Any, ...], Environment] = {}
         cells = []
-        for env_id, values in itertools.product(ids, itertools.product(*axes.values())):
-            parameters = dict(zip(axes, values, strict=True))
-            changes, settings = _split(keywords | parameters, [name for name, _ in entries])
-            key = digest([env_id, describe({name: value for name, value in changes.items() if name in parameters})])
+        for env_id, point in itertools.product(ids, itertools.product(*map(_labelled, axes.values()))):
+            labels = {name: label for name, (label, _) in zip(axes, point, strict=True)}
+            values = {name: value for name, (_, value) in zip(axes, point, strict=True)}
+            changes, settings = _split(keywords | values, [name for name, _ in entries])
+            key = env_id, *(repr(label) for name, label in labels.items() if name in changes)
             if key not in made:
                 made[key] = Environment.of(env_id, changes)
-            cells.append(Cell(made[key], parameters, contenders_for(entries, made[key], settings, training)))
+            cells.append(Cell(made[key], labels, contenders_for(entries, made[key], settings, training)))
         if len({cell.title for cell in cells}) < len(cells):
             raise ValueError("an environment, or a value of the grid, is listed twice")
         entrants = [(cell, one) for cell in cells for contender in cell.contenders for one in contender.entrants]
@@ -124,6 +118,19 @@ def _axes(grid: Mapping[str, Any]) -> dict[str, list[Any]]:
             raise ValueError(f"the grid's {name} must be a list of one value or more, not {values!r}")
         checks.count(f"the number of values of {name}", len(values), limit=limits.SWEEP_POINTS)
     return {name: values.tolist() if isinstance(values, np.ndarray) else list(values) for name, values in grid.items()}
+
+
+def _labelled(values: list[Any]) -> list[tuple[Any, Any]]:
+    """Values that differ but read alike, as two lambdas do, are numbered."""
+    labels = [_label(value) for value in values]
+    if len(set(map(repr, labels))) < len(values) == len(set(map(fingerprint, values))):
+        labels = [f"#{number} {label}" for number, label in enumerate(labels, 1)]
+    return list(zip(labels, values, strict=True))
+
+
+def _label(value: Any) -> Any:
+    plain = "none" if value is None else describe(value)
+    return plain if isinstance(plain, bool | int | float | str) else str(plain)
 
 
 def _split(values: Mapping[str, Any], learners: Sequence[str]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:

@@ -95,6 +95,8 @@ class Ranking:
         ranked = [one for one in self.standings if one.rank]
         if not ranked:
             return "No competitor finished."
+        if len(ranked[0].tally.seeds) == 1:
+            return f"{ranked[0].name} has the lowest risk, but one episode cannot tell who wins."
         text = _leader_of(ranked)
         unaided = [one for one in ranked if not one.needs]
         if ranked[0].needs and unaided:
@@ -106,9 +108,9 @@ class Ranking:
         environment = self.cell.environment
         if environment.kind == LINEAR:
             return str(environment.keywords["problem"].reference.method)
-        source: Any = getattr(environment.example.unwrapped, "source")  # noqa: B009
+        inner: Any = environment.example.unwrapped
         best = "the best fixed threshold" if environment.scenario else "each episode's own best fixed threshold"
-        return best if source.exact else f"{best}, as estimated from a sample of agents"
+        return best if inner.source.exact else f"{best}, as estimated from a sample of agents"
 
     @property
     def notes(self) -> list[str]:
@@ -120,8 +122,8 @@ class Ranking:
             notes.append(NOTE)
         if episodes < statistics.FEW_EPISODES:
             notes.append(
-                f"Warning: {episodes} episodes (seeds) are too few for reliable intervals: "
-                f"use at least {statistics.FEW_EPISODES}."
+                f"Warning: too few episodes ({episodes}) for reliable intervals: "
+                f"use at least {statistics.FEW_EPISODES} (--seeds)."
             )
         for count in range(1, statistics.FEW_TRAINING_SEEDS):
             names = ", ".join(one.name for one in self.standings if one.training_seeds == count)

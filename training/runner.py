@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 
 from strat_env.training import storage, workers
-from strat_env.training.contenders import identity_of
+from strat_env.training.contenders import fingerprint_of
 from strat_env.training.environments import Environment
-from strat_env.training.fingerprints import digest
+from strat_env.training.fingerprints import digest, fingerprint
 from strat_env.training.parts import Part
 from strat_env.training.plan import Plan
 from strat_env.training.progress import progress_bar
@@ -29,16 +28,22 @@ _FAILED = ".failed"
 class Runner:
     def __init__(self, plan: Plan, folder: Path, reuse: Path | None = None) -> None:
         self._plan, self._folder, self._reuse = plan, folder, reuse
-        self._keys: dict[tuple[int, int], str] = {}
         self._untrained: dict[Path, dict[str, Any]] = {}
-        self._version = storage.versions().get("strat-env")
         self._entrants = [
             (cell.environment, entrant) for cell in plan.cells for one in cell.contenders for entrant in one.entrants
         ]
-        identity = cache(lambda environment: environment.identity(with_code=True))
-        for environment, entrant in self._entrants:
-            described = [self._version, identity(environment), identity_of(entrant, with_code=True)]
-            self._keys[id(environment), id(entrant)] = digest(described)
+        # All are taken now: playing may change what a user's objects hold.
+        version = storage.versions().get("strat-env")
+        of_environment = cache(lambda environment: fingerprint([environment.id, environment.keywords]))
+        self._keys = {
+            (id(environment), id(entrant)): digest([version, of_environment(environment), fingerprint_of(entrant)])
+            for environment, entrant in self._entrants
+        }
+        self._policy_folders = {
+            id(one): folder / POLICIES / _policy_name(one, self._keys[id(environment), id(one)])
+            for environment, one in self._entrants
+            if isinstance(one, Recipe)
+        }
 
     def _chunks(self, environment: Environment, entrant: Any) -> Iterator[tuple[Path, list[int]]]:
         seeds = self._plan.seeds
@@ -48,8 +53,7 @@ class Runner:
             yield self._folder / PARTS / f"{name}.npz", seeds[start : start + size]
 
     def _policy_folder(self, recipe: Recipe) -> Path:
-        name = f"{recipe.algorithm}-{recipe.environment.spec.name}-{recipe.seed}"
-        return self._folder / POLICIES / f"{name}-{digest([self._version, recipe.identity(with_code=True)])[:8]}"
+        return self._policy_folders[id(recipe)]
 
     def parts(self, environment: Environment, entrant: Any) -> Iterator[Part]:
         """In the order of the seeds, one in memory at a time."""
@@ -57,7 +61,7 @@ class Runner:
         for path, seeds in self._chunks(environment, entrant):
             if untrained:
                 failures = [untrained | {"seed": seed, "error": f"in training, {untrained['error']}"} for seed in seeds]
-                yield Part([], np.empty(0), [], failures, [], 0, np.empty(0), [])
+                yield Part.unplayed(failures)
             else:
                 yield Part.read(path if path.exists() else path.with_suffix(_FAILED))
 
@@ -91,12 +95,16 @@ class Runner:
                 parcels[id(value)] = workers.Parcel(loaded, plugins)
             return parcels[id(value)]
 
+        playable = {
+            path: (environment, entrant, seeds)
+            for path, (environment, entrant, seeds) in missing.items()
+            if self._policy_folders.get(id(entrant)) not in self._untrained
+        }
         tasks = [
             joblib.delayed(workers.play)((path, len(seeds)), parcel(environment), parcel(entrant), seeds)
-            for path, (environment, entrant, seeds) in missing.items()
-            if not (isinstance(entrant, Recipe) and self._policy_folder(entrant) in self._untrained)
+            for path, (environment, entrant, seeds) in playable.items()
         ]
-        with progress_bar("Playing episodes", sum(task[1][0][1] for task in tasks), progress) as advance:
+        with progress_bar("Playing episodes", sum(len(seeds) for *_, seeds in playable.values()), progress) as advance:
             for (path, count), content, finished in _in_parallel(tasks, jobs):
                 # A part with a failure is kept for the report, under a name that the next run tries again.
                 storage.write(path if finished else path.with_suffix(_FAILED), content)
@@ -124,6 +132,10 @@ class Runner:
         for path in (self._folder / PARTS).glob("*"):
             if path not in wanted and path.suffix in (".npz", _FAILED):
                 path.unlink()
+
+
+def _policy_name(recipe: Recipe, key: str) -> str:
+    return f"{recipe.algorithm}-{recipe.environment.spec.name}-{recipe.seed}-{key[:8]}"
 
 
 def _in_parallel(tasks: list[Any], jobs: int | None) -> Iterator[Any]:

@@ -11,7 +11,7 @@ def episode_seeds(seed: int, count: int) -> list[int]:
     return [int(word >> 16) for word in state]
 
 
-def training_seeds(seed: int) -> tuple[int, int, int]:
+def seeds_for_training(seed: int) -> tuple[int, int, int]:
     """For the network, the training environments and the learning curve's. The last two are above
     2**62, where no evaluation episode's seed is."""
     network, *others = np.random.SeedSequence(seed, spawn_key=(_TRAINING,)).generate_state(3, np.uint64).tolist()

@@ -70,9 +70,8 @@ def _value(name: str, value: Any, folder: Path) -> Any:
     return None if isinstance(value, str) and value.lower() == "none" else value
 
 
-def _learner(name: str, folder: Path) -> str:
+def _learner(name: str, folder: Path) -> str | Path:
     beside = folder / name
-    is_beside = name not in (*METHODS, *ALGORITHMS) and (
-        beside.is_dir() or Path(str(beside).rpartition(":")[0]).is_file()
-    )
-    return str(beside) if is_beside else name
+    if name not in (*METHODS, *ALGORITHMS) and beside.is_dir():
+        return beside
+    return str(beside) if Path(str(beside).rpartition(":")[0]).is_file() else name

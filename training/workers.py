@@ -1,27 +1,24 @@
 """What runs in a worker. It gets all that it needs in its arguments, and writes nothing that lasts."""
 
-import random
-import sys
 import tempfile
 import traceback
 import uuid
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from copy import deepcopy
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from strat_env.agents import run_episode
 from strat_env.agents.protocol import LINEAR
 from strat_env.training.environments import Environment
 from strat_env.training.parts import Part
 from strat_env.training.plugins import import_user_module
+from strat_env.training.repeatable import repeatable, seed_global_generators
 from strat_env.training.rl.training import run_recipe
 
 
@@ -32,11 +29,8 @@ class Parcel:
         self._value, self._plugins = value, tuple(plugins)
         self._key, self._packed = uuid.uuid4().hex, b""
 
-    def pack(self) -> None:
-        self._packed = self._packed or cloudpickle.dumps(self._value)
-
     def __getstate__(self) -> dict[str, Any]:
-        self.pack()
+        self._packed = self._packed or cloudpickle.dumps(self._value)
         return vars(self) | {"_value": None}
 
     def open(self) -> Any:
@@ -56,34 +50,6 @@ def _unpacked(parcel: Parcel) -> Any:
     return cloudpickle.loads(parcel._packed)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def _repeatable() -> Iterator[None]:
-    """One thread, since sums depend on the number; the caller's global generators are put back after."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    with ExitStack() as stack:
-        stack.callback(random.setstate, python)
-        stack.callback(np.random.set_state, numpy)
-        stack.enter_context(_thread_pools().limit(limits=1))
-        if torch := sys.modules.get("torch"):
-            stack.callback(torch.set_rng_state, torch.get_rng_state())
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        yield
-
-
-def _seed_global_generators(seed: int) -> None:
-    """For users' policies that draw from them, so that results do not depend on the number of jobs."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed)
-
-
 def failure(seed: int | None, error: BaseException) -> dict[str, Any]:
     return {
         "seed": seed,
@@ -96,13 +62,12 @@ def play(tag: Any, where: Parcel, who: Parcel, seeds: Sequence[int]) -> tuple[An
     """The part, and whether every episode of it finished."""
     environment: Environment = where.open()
     learner = who.open()
-    wanted = getattr(learner, "observation", None) if environment.kind == LINEAR else None
-    env = environment.make(**({"observation": wanted} if wanted else {}))
+    env = environment.make_for(learner)
     steps, episodes, failures, snapshots = [], [], [], {}
-    with _repeatable(), warnings.catch_warnings(record=True) as caught:
+    with repeatable(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         for seed in seeds:
-            _seed_global_generators(seed)
+            seed_global_generators(seed)
             try:
                 episode = run_episode(env, deepcopy(learner), seed)
             except (Exception, SystemExit) as error:
@@ -123,7 +88,7 @@ def play(tag: Any, where: Parcel, who: Parcel, seeds: Sequence[int]) -> tuple[An
         episodes=episodes,
         failures=failures,
         warnings=sorted({str(one.message) for one in caught if one.category is UserWarning}),
-        training_steps=int(getattr(learner, "training_steps", 0)),
+        training_steps=int(getattr(learner, "training_steps", None) or 0),
         histograms=np.array([seen[:-3].reshape(2, -1).sum(axis=0) for seen in snapshots.values()]),
         histogram_rounds=list(snapshots),
     )
@@ -132,7 +97,7 @@ def play(tag: Any, where: Parcel, who: Parcel, seeds: Sequence[int]) -> tuple[An
 
 def train(tag: Any, recipe: Parcel, progress: bool) -> tuple[Any, dict[str, bytes], dict[str, Any] | None]:
     """The files of the policy's folder, or the failure."""
-    with tempfile.TemporaryDirectory() as scratch, _repeatable():
+    with tempfile.TemporaryDirectory() as scratch, repeatable():
         try:
             run_recipe(recipe.open(), Path(scratch), progress=progress, checkpoints=False)
         except Exception as error:

@@ -146,3 +146,11 @@ def test_evaluate_policy_runs_a_learner_without_needs():
     )
     with pytest.raises(ValueError, match="needs"):
         LearnerPolicy(make_learner("oracle"), env)
+
+
+def test_a_learner_of_samples_says_so_where_it_would_get_summaries():
+    learner = make_learner("rrm", "Linear-v0")
+    with pytest.raises(ValueError, match="observation='sample'"):
+        run_episode(make("Linear-v0"), learner, 0)
+    with pytest.raises(ValueError, match="flat observations"):
+        LearnerPolicy(learner, make("Linear-v0", observation="sample"))

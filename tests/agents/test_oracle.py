@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import KINDS, gaussian, make, overshoot, skewed
 
-from strat_env import Noisy, Oracle, Rational
+from strat_env import Noisy, Oracle, Rational, TablePopulation
 from strat_env.agents import make_learner, run_episode
 
 BOTH = ["oracle", "oracle-adaptive"]
@@ -62,3 +62,9 @@ def test_it_keeps_to_the_thresholds_that_it_is_given_and_asks_in_bounded_batches
     sizes, thresholds = np.array(asked).T
     assert sizes.max() == 50_000
     assert 1.3 < thresholds.min() < thresholds.max() < 1.32
+
+
+@pytest.mark.parametrize("name", BOTH)
+def test_it_finds_the_optimum_of_a_table_whose_labels_lie_apart(name):
+    scenario = gaussian(Rational(), population=TablePopulation([0, 1, 2, 3], [0, 0, 1, 1]), thresholds=(0, 5))
+    assert play(name, make("Noisy-v0", scenario=scenario, horizon=1), epsilon=0.05).final_regret == 0

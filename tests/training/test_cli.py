@@ -3,6 +3,7 @@ import os
 import shlex
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -136,6 +137,20 @@ def test_train_takes_hyperparameters_and_reports_the_steps_really_taken(run):
     assert json.loads(Path("p/settings.json").read_text())["settings"]["hyperparameters"]["n_envs"] == 8
 
 
+def test_a_folder_that_is_named_as_an_algorithm_is_not_passed_over_in_silence(run):
+    assert "name ./ppo in" in run("train --env Mixed-v0 --steps 0 --hyper batch_size=1e2 --out ppo")[1]
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        assert "write ./ppo" in run("compare --env Mixed-v0 --learners ppo --set ppo.steps=0 --set horizon=2")[2]
+    Path("s.toml").write_text('envs = ["Mixed-v0"]\nlearners = ["./ppo"]\nset.horizon = 2')
+    run("sweep s.toml --out a")
+    assert load_results("a").summary.training_steps.tolist() == [0]
+
+
+def test_one_episode_names_no_winner(run):
+    assert "one episode cannot tell who wins" in run("compare --env Mixed-v0 --learners rrm,naive --seeds 1")[1]
+
+
 def test_without_the_rl_extra_the_rest_works_and_ppo_says_what_to_install(tmp_path):
     code = "import sys; sys.modules['stable_baselines3'] = None; from strat_env.training.cli import main; main()"
 
@@ -168,6 +183,15 @@ def test_figures_draws_all_five(run):
         ("compare --seeds 0", "seeds must be at least 1"),
         ("compare --learners ppo --out t.csv/results", "cannot write"),
         ("train --env Noisy-v0 --algorithm pp0 --out p", "Did you mean 'ppo'"),
+        ("train --env Noisy-v0 --hyper n_epochs=1.5 --out p", "n_epochs must be a whole number"),
+        ("train --env Noisy-v0 --hyper n_epochs=0 --out p", "n_epochs must be at least 1"),
+        ("train --env Noisy-v0 --hyper gamma=2 --out p", "gamma must be at most 1"),
+        ("train --env Noisy-v0 --hyper target_kl=low --out p", "target_kl must be a finite number"),
+        ("train --env Noisy-v0 --hyper net_arch=64 --out p", "list of layer sizes"),
+        ("train --env Noisy-v0 --hyper policy_kwargs=3 --out p", "table of keywords"),
+        ("train --env Noisy-v0 --hyper normalize_reward=no --out p", "true or false"),
+        ("compare --learners oracle-adaptive --set oracle-adaptive.only_upward=no", "true or false"),
+        ("compare --learners ppo --set ppo.batch_size=1", "does not accept these hyperparameters"),
         ("sweep none.toml --out a", "no such file"),
         ("solve --scenario none.toml", "no such file"),
         ("solve --env Noisy-v0 --plot p.bmp", "picture format"),

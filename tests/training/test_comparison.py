@@ -14,7 +14,7 @@ from support import ROOT, gaussian, grouped, make, mixed
 from strat_env import Group, Rational, solve
 from strat_env.agents import from_policy, make_learner, run_episode
 from strat_env.training import compare, load_results
-from strat_env.training.seeds import episode_seeds, training_seeds
+from strat_env.training.seeds import episode_seeds, seeds_for_training
 
 SHORT = {"keywords": {"horizon": 5}, "seeds": 12}
 
@@ -46,7 +46,7 @@ def test_all_learners_meet_the_same_episodes_and_a_seed_replays_one():
 
 
 def test_no_evaluation_episode_is_a_training_episode():
-    assert max(episode_seeds(0, 10_000)) < min(training_seeds(0)[1:])
+    assert max(episode_seeds(0, 10_000)) < min(seeds_for_training(0)[1:])
     assert not set(episode_seeds(0, 1000)) & set(episode_seeds(1, 1000))
 
 
@@ -158,3 +158,12 @@ def test_users_names_stay_text_in_the_csv_files_and_come_back_as_they_were(tmp_p
     for path in tmp_path.glob("*.csv"):
         cells = {cell for row in csv.reader(path.read_text().splitlines()) for cell in row}
         assert not cells & {"=1+1", "@x", "-y"}
+
+
+def test_a_learners_own_count_of_training_steps_may_be_none_but_not_nonsense():
+    learner = Constant()
+    learner.training_steps = None
+    assert compare("Mixed-v0", learner, **SHORT).summary.training_steps.tolist() == [0]
+    learner.training_steps = "many"
+    with pytest.raises(ValueError, match="training_steps of Constant"):
+        compare("Mixed-v0", learner, **SHORT)

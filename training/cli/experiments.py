@@ -126,7 +126,8 @@ def _run(
     if sweep_file is not None and not (out / "sweep.toml").exists():
         storage.write(out / "sweep.toml", sweep_file.read_bytes())
     for ranking in rankings:
-        print(f"\n{ranking.cell.title}: {len(plan.seeds)} episodes, with 95% intervals\n")
+        episodes = f"{len(plan.seeds)} episodes, with 95% intervals" if len(plan.seeds) > 1 else "one episode"
+        print(f"\n{ranking.cell.title}: {episodes}\n")
         print_table(tables.HEADER, [tables.row(one) for one in ranking.standings], (0, 1, 6))
         print("", ranking.verdict, *ranking.notes, sep="\n")
     print(f"\nReport: {out / 'report.html'}")
@@ -166,7 +167,8 @@ def train_command(
         print("Interrupted. The same command goes on from the last checkpoint.", file=sys.stderr)
         raise typer.Exit(130) from None
     print(f"Trained {algorithm} on {recipe.environment.id} for {TrainedPolicy(out).training_steps:,} steps.")
-    print(f"Its learning curve is {out / 'curve.png'}. To compare it, name {out} in --learners.")
+    name = f"./{out}" if str(out) in (*METHODS, *ALGORITHMS) else out
+    print(f"Its learning curve is {out / 'curve.png'}. To compare it, name {name} in --learners.")
 
 
 def figures_command(

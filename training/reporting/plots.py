@@ -132,7 +132,7 @@ def learner_panels(standing: "Standing", truth: Truth | None) -> bytes:
 
 def sweep_plot(rankings: Sequence["Ranking"], parameter: str, styles: Styles) -> bytes:
     """Mean regret against one swept value, for cells that differ in nothing else."""
-    values = [ranking.cell.columns[f"param.{parameter}"] for ranking in rankings]
+    values = [ranking.cell.parameters[parameter] for ranking in rankings]
     numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
     positions = np.array(values, dtype=float) if numeric else np.arange(len(values))
     order = np.argsort(positions)

@@ -70,7 +70,7 @@ def _sweep_lines(rankings: Sequence[Ranking]) -> Iterator[tuple[str, str, list[R
     for name in rankings[0].cell.parameters:
         lines: dict[str, list[Ranking]] = {}
         for ranking in rankings:
-            others = [f"{key[6:]} = {value}" for key, value in ranking.cell.columns.items() if key != f"param.{name}"]
+            others = [f"{key} = {value}" for key, value in ranking.cell.parameters.items() if key != name]
             lines.setdefault(", ".join([ranking.cell.environment.id, *others]), []).append(ranking)
         yield from ((name, where, line) for where, line in lines.items() if len(line) > 1)
 

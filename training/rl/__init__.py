@@ -1,1 +1,1 @@
-"""Stable-Baselines3 baselines. Only `settings` and `folder` import without the `rl` extra."""
+"""Stable-Baselines3 baselines. `models` and `run` need the `rl` extra, so they are imported only when used."""

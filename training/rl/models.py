@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
 from strat_env.sb3 import StratVecEnv
 from strat_env.training.rl.settings import OWN_KEYS, Recipe, algorithm_class
-from strat_env.training.seeds import training_seeds
+from strat_env.training.seeds import seeds_for_training
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,13 @@ def make_model(recipe: Recipe) -> Any:
         arguments["train_freq"] = tuple(arguments["train_freq"])
     arguments["policy_kwargs"] = network | arguments.get("policy_kwargs", {})
     normalised = VecNormalize(VecMonitor(envs), norm_reward=values["normalize_reward"], gamma=values["gamma"])
-    network_seed, rollout_seed, _ = training_seeds(recipe.seed)
+    network_seed, rollout_seed, _ = seeds_for_training(recipe.seed)
     policy = "MlpLstmPolicy" if recipe.algorithm == "recurrent-ppo" else "MlpPolicy"
     try:
         model = algorithm_class(recipe.algorithm)(
             policy, normalised, seed=network_seed, **{"device": "cpu"} | arguments
         )
-    except (AssertionError, TypeError) as error:
+    except Exception as error:
         raise ValueError(f"{recipe.algorithm} does not accept these hyperparameters: {error}") from None
     envs.seed(rollout_seed)  # over the constructor's, which is small enough to be an evaluation's
     return model

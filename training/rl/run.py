@@ -22,7 +22,7 @@ from strat_env.training.reporting.plots import learning_curve
 from strat_env.training.rl import folder as layout
 from strat_env.training.rl.models import make_envs, make_model, one_thread
 from strat_env.training.rl.settings import Recipe, algorithm_class
-from strat_env.training.seeds import training_seeds
+from strat_env.training.seeds import seeds_for_training
 
 _CURVE_POINTS, _POINTS_PER_CHECKPOINT = 20, 2
 _CURVE_EPISODES, _LONGEST_CURVE_EPISODE = 8, 1000
@@ -82,7 +82,7 @@ class _Watcher(BaseCallback):
             return False
         normaliser = model.get_vec_normalize_env()
         assert normaliser is not None
-        observations, _ = self._envs.reset(seed=training_seeds(self._recipe.seed)[2])
+        observations, _ = self._envs.reset(seed=seeds_for_training(self._recipe.seed)[2])
         state, figures = None, []
         for _ in range(min(self._recipe.environment.horizon, _LONGEST_CURVE_EPISODE)):
             actions, state = model.predict(normaliser.normalize_obs(observations), state, deterministic=True)

@@ -10,8 +10,8 @@ from strat_env import checks, limits
 from strat_env.agents.arenas import misfit
 from strat_env.agents.catalogue import tuned_values
 from strat_env.agents.protocol import LINEAR
+from strat_env.training.descriptions import describe
 from strat_env.training.environments import Environment
-from strat_env.training.fingerprints import describe
 
 ALGORITHMS = {
     "ppo": "stable_baselines3:PPO",
@@ -41,6 +41,7 @@ _NOT_SETTABLE = (
     "action_noise",
     "_init_setup_model",
 )
+_LEAST_COUNTS = {"learning_starts": 0, "gradient_steps": -1, "sde_sample_freq": -1}
 
 
 def algorithm_class(algorithm: str) -> Any:
@@ -81,13 +82,7 @@ class Recipe:
         known = [*OWN_KEYS, *(name for name in parameters if name not in _NOT_SETTABLE)]
         checks.keys(f"hyperparameter of {algorithm}:", overrides, known)
         default_steps = values.pop("steps")
-        values |= overrides
-        checks.count("n_envs", values["n_envs"], limit=limits.ENVIRONMENTS)
-        for key, value in overrides.items():
-            default = parameters[key].default if key in parameters else None
-            if type(default) in (int, float) and key != "train_freq":
-                checks.number(key, value, at_least=-1 if key == "gradient_steps" else 0)
-        checks.number("gamma", values.get("gamma", 0), at_most=1)
+        values |= {key: _checked(key, value, parameters.get(key)) for key, value in overrides.items()}
         return cls(
             _playable(environment, algorithm),
             algorithm,
@@ -96,14 +91,38 @@ class Recipe:
             values,
         )
 
-    def identity(self, *, with_code: bool = False) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
         return {
-            "env": self.environment.identity(with_code=with_code),
+            "env": self.environment.identity(),
             "algorithm": self.algorithm,
             "steps": self.steps,
             "seed": self.seed,
-            "hyperparameters": describe(self.hyperparameters, with_code=with_code),
+            "hyperparameters": describe(self.hyperparameters),
         }
+
+
+def _checked(key: str, value: Any, parameter: inspect.Parameter | None) -> Any:
+    """Stable-Baselines3 takes most values on trust, and would fail on them only once training is under way."""
+    default, annotation = (parameter.default, str(parameter.annotation)) if parameter else (None, "")
+    if key in ("decay_learning_rate", "normalize_reward") or isinstance(default, bool):
+        return checks.boolean(key, value)
+    if key == "net_arch" and not isinstance(value, dict):
+        if not isinstance(value, list | tuple):
+            raise ValueError(f"net_arch must be a list of layer sizes, such as [64, 64], not {value!r}")
+        return [checks.count("a layer of net_arch", size) for size in value]
+    if key.endswith("_kwargs") and not isinstance(value, dict):
+        raise ValueError(f"{key} must be a table of keywords, not {value!r}")
+    if key == "n_envs":
+        return checks.count(key, value, limit=limits.ENVIRONMENTS)
+    is_count = type(default) is int and "float" not in annotation and not isinstance(value, list | tuple)
+    if is_count or key == "lstm_hidden_size":
+        return checks.count(key, value, at_least=_LEAST_COUNTS.get(key, 1))
+    if key == "log_std_init":
+        return checks.number(key, value)
+    is_optional_number = default is None and "float" in annotation and value is not None
+    if key == "noise_std" or is_optional_number or ("float" in annotation and type(default) in (int, float)):
+        return checks.number(key, value, at_least=0, at_most=1 if key in ("gamma", "gae_lambda", "tau") else None)
+    return value
 
 
 def _playable(environment: Environment, algorithm: str) -> Environment:

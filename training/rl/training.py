@@ -9,6 +9,7 @@ from strat_env.agents.arenas import arena_for
 from strat_env.files.scenarios import scenario_text
 from strat_env.training import storage
 from strat_env.training.environments import Environment
+from strat_env.training.fingerprints import fingerprint
 from strat_env.training.progress import progress_bar
 from strat_env.training.rl.folder import FINISHED, load_policy
 from strat_env.training.rl.settings import Recipe
@@ -38,9 +39,15 @@ def run_recipe(
     from strat_env.training.rl.run import train_into
 
     environment = recipe.environment
-    about = {"signature": arena_for(environment.example).signature(), "command": command}
+    code = fingerprint([environment.keywords, sorted(recipe.hyperparameters.items())])
+    about = {"signature": arena_for(environment.example).signature(), "command": command, "code": code}
     make_model(recipe)  # so that bad hyperparameters leave no folder behind that claims them
     with storage.claimed(folder, "policy", recipe.identity(), about):
+        if storage.read_record(folder, "policy")["code"] != code:
+            raise ValueError(
+                f"{folder} holds a policy that was trained before a change to your own code (a response, a cost or "
+                "a scenario function) or to what that code holds. Choose another folder."
+            )
         if (folder / FINISHED).exists():
             return
         if environment.scenario is not None and checkpoints:
