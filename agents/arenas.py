@@ -31,7 +31,7 @@ class ThresholdArena:
         env = self._env
         return Knowledge(
             population=env.scenario.game.population if "population" in needs else None,
-            cost=env.scenario.game.means if "cost" in needs else None,
+            cost=env.scenario.game.mobility if "cost" in needs else None,
             oracle=env.oracle.upright() if "oracle" in needs else None,
             truth=optimum(env.scenario.game)[0] if "truth" in needs else None,
         )
@@ -65,7 +65,7 @@ class LinearArena:
 
     def knowledge(self, needs: tuple[str, ...]) -> Knowledge:
         return Knowledge(
-            cost=self._problem.means if "cost" in needs else None,
+            cost=self._problem.mobility if "cost" in needs else None,
             truth=self._env.reference.rule.copy() if "truth" in needs else None,
         )
 

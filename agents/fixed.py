@@ -7,7 +7,7 @@ from strat_env import checks
 from strat_env.agents.histograms import TIE, best_edge
 from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
 from strat_env.arrays import Array
-from strat_env.model.costs import PooledMeans
+from strat_env.model.costs import PooledMobility
 
 
 class Naive(BuiltIn):
@@ -35,7 +35,7 @@ class AssumeRational(Naive):
     needs = ("cost",)
 
     def _start(self, observation: Array) -> float:
-        assert isinstance(self._knowledge.cost, PooledMeans)
+        assert isinstance(self._knowledge.cost, PooledMobility)
         return float(self._rules.clip(float(self._knowledge.cost.highest(super()._start(observation)))))
 
 

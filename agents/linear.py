@@ -10,7 +10,7 @@ from strat_env.agents.protocol import LINEAR, BuiltIn
 from strat_env.agents.zeroth_order import ZerothOrder
 from strat_env.arrays import Array
 from strat_env.linear.logistic import fit_logistic, logistic_loss
-from strat_env.linear.rules import LinearMeans
+from strat_env.linear.rules import LinearMobility
 
 Sample = dict[str, Array]
 
@@ -43,7 +43,7 @@ class LinearAssumeRational(LinearNaive):
     needs = ("cost",)
 
     def _start(self, observation: Sample) -> Array:
-        assert isinstance(self._knowledge.cost, LinearMeans)
+        assert isinstance(self._knowledge.cost, LinearMobility)
         return self._knowledge.cost.stricter_by_the_reach(super()._start(observation))
 
 

@@ -14,7 +14,7 @@ from strat_env import checks, limits
 from strat_env.agents.protocol import BuiltIn
 from strat_env.analysis.salient import SalientSet, default_thresholds, salient_of
 from strat_env.arrays import Array
-from strat_env.model.costs import PooledMeans
+from strat_env.model.costs import PooledMobility
 from strat_env.numerics.piecewise import knots_within
 from strat_env.numerics.search import TIE, lowest_minimum
 
@@ -55,15 +55,15 @@ class OracleLearner(BuiltIn):
 
     def _start(self, observation: Array) -> float:
         knowledge, rules, settings = self._knowledge, self._rules, self.settings
-        assert knowledge.population and knowledge.oracle and isinstance(knowledge.cost, PooledMeans)
-        self._population, self._means, self._oracle = knowledge.population, knowledge.cost, knowledge.oracle
+        assert knowledge.population and knowledge.oracle and isinstance(knowledge.cost, PooledMobility)
+        self._population, self._mobility, self._oracle = knowledge.population, knowledge.cost, knowledge.oracle
         self._weights = np.array([rules.loss.false_accept, rules.loss.false_reject])
         self._budget = min(self._oracle.remaining, np.inf if settings.budget is None else settings.budget)
         if settings.thresholds is None:
-            thresholds = default_thresholds(self._naive_threshold(), self._means, rules.range[1])
+            thresholds = default_thresholds(self._naive_threshold(), self._mobility, rules.range[1])
         else:
             thresholds = rules.clip(settings.thresholds[0]), rules.clip(settings.thresholds[1])
-        salient = salient_of(self._population, self._means, thresholds)
+        salient = salient_of(self._population, self._mobility, thresholds)
         self.guaranteed = True
         found = self._search(salient, settings.lipschitz or self._steepest(salient))
         if not self.guaranteed:

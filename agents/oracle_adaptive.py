@@ -102,8 +102,8 @@ class AdaptiveOracleLearner(OracleLearner):
         return counts
 
     def _cell(self, centre: float, half_width: float) -> _Cell:
-        low = float(self._means.lowest(centre))
-        high = float(np.nextafter(centre, -np.inf) if self.settings.only_upward else self._means.farthest(centre))
+        low = float(self._mobility.lowest(centre))
+        high = float(np.nextafter(centre, -np.inf) if self.settings.only_upward else self._mobility.farthest(centre))
         masses = np.maximum(self._population.below(np.nextafter(high, np.inf)) - self._population.below(low), 0)
         cell = _Cell(centre, half_width, (low, high), self._weights * masses, float(self._risk_outside(low, high)))
         return replace(cell, lower=cell.outside, upper=cell.outside + float(cell.stakes.sum()))

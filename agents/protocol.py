@@ -12,9 +12,9 @@ import numpy as np
 from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.envs.axis import Axis
-from strat_env.linear.rules import LinearMeans, fit_into_box
-from strat_env.model.costs import PooledMeans
-from strat_env.model.game import Loss
+from strat_env.linear.rules import LinearMobility, fit_into_box
+from strat_env.model.costs import PooledMobility
+from strat_env.model.loss import Loss
 from strat_env.model.population import PooledPopulation
 from strat_env.model.simulator import Oracle
 
@@ -82,7 +82,7 @@ class Knowledge:
     """
 
     population: PooledPopulation | None = None
-    cost: PooledMeans | LinearMeans | None = None
+    cost: PooledMobility | LinearMobility | None = None
     oracle: Oracle | None = None
     truth: Any = None
 

@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 from scipy.special import ndtr, softmax
 
 from strat_env.arrays import Array
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 
 # True features live on these cells, which reach past the range because agents move in from there.
 _CELL, _MARGIN = 1 / 128, 0.25

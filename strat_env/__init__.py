@@ -26,7 +26,7 @@ from strat_env.model.construction import responses_for
 from strat_env.model.context import Context
 from strat_env.model.costs import PowerCost
 from strat_env.model.fico import FicoPopulation
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 from strat_env.model.population import Population
 from strat_env.model.registry import register_cost, register_response, register_share
 from strat_env.model.responses import Noisy, NonStrategic, Rational

@@ -2,8 +2,11 @@
 
 import difflib
 import math
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,6 +60,18 @@ def interval(name: str, value: Any, *, may_be_a_point: bool = False) -> tuple[fl
     if low > high or (low == high and not may_be_a_point):
         raise ValueError(f"{name} is an empty range: {low:g} is not below {high:g}")
     return low, high
+
+
+@contextmanager
+def users_code(what: str) -> Iterator[None]:
+    """Names the function that failed, and its line."""
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if not frame.filename.startswith(str(Path(__file__).parent))]
+        where = f" ({Path(theirs[0].filename).name}, line {theirs[0].lineno})" if theirs else ""
+        raise ValueError(f"{what}, but it failed{where}: {type(error).__name__}: {error}") from error
 
 
 def unknown(kind: str, word: Any, known: Iterable[str]) -> ValueError:

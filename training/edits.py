@@ -8,8 +8,8 @@ from typing import Any
 from strat_env import checks
 from strat_env.linear.behaviour import Shift
 from strat_env.model.context import Response, Share
-from strat_env.model.costs import PowerCost
-from strat_env.model.game import Loss
+from strat_env.model.costs import PowerCost, is_power
+from strat_env.model.loss import Loss
 from strat_env.model.registry import RESPONSES
 from strat_env.model.responses import Noisy, NonStrategic, Rational
 from strat_env.model.scenario import Scenario, with_shares
@@ -72,7 +72,7 @@ def with_paths(data: dict[str, Any], paths: Mapping[str, Any]) -> dict[str, Any]
 
 def with_shorthands(cost: Any, benefit: float, responses: Pairs, edits: Mapping[str, Any]) -> tuple[Any, Pairs]:
     if "reach" in edits:
-        if not isinstance(cost, PowerCost):
+        if not is_power(cost):
             raise ValueError("reach can be set only for a power cost")
         cost = PowerCost.with_reach(edits["reach"], cost.exponent, benefit)
     shares = {whose: value for name, value in edits.items() if (whose := _whose_share(name))}

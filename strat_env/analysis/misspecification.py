@@ -64,8 +64,8 @@ def misspecification(
     )
     if why_not is None:
         span = (
-            min(salient.low, float(model.means.lowest(low))),
-            max(salient.high, float(model.means.farthest(high))),
+            min(salient.low, float(model.mobility.lowest(low))),
+            max(salient.high, float(model.mobility.farthest(high))),
         )
         gaps = _gaps(
             _salient_only(model, *span),

@@ -1,15 +1,18 @@
 """The naive and the optimal threshold, where higher scores are better."""
 
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.special import ndtr
 
 from strat_env.arrays import Array
 from strat_env.model.curves import jumps
-from strat_env.model.game import Game
-from strat_env.model.responses import Noisy
+from strat_env.model.game import Game, total
+from strat_env.model.responses import Noisy, Rational
+from strat_env.numerics import normal
 from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
-from strat_env.numerics.search import Function, lowest_minimum, runs
+from strat_env.numerics.search import TIE, Function, boundary, lowest_minimum, runs
 
 _PRECISION = 1e-7
 _optima: WeakKeyDictionary[Game, tuple[float, float]] = WeakKeyDictionary()
@@ -27,9 +30,13 @@ def search_grid(game: Game, pieces: int = 400) -> Array:
 def naive_threshold(game: Game) -> float:
     if _all_atoms(game):
         return _lowest_interval(game, game.base_risk)
-    return lowest_minimum(game.base_risk, np.union1d(search_grid(game), _around_steps(game)), _PRECISION * game.width)[
-        0
-    ]
+    grid = np.union1d(search_grid(game), _around_steps(game))
+    lowest, _ = lowest_minimum(game.base_risk, grid, _PRECISION * game.width)
+
+    def density(points: Array) -> Array:
+        return total(one.share * one.context.population.density(points) for one in game.cohorts)
+
+    return lowest if game.has_atoms else _down_the_slope(game, lowest, density)
 
 
 def optimum(game: Game) -> tuple[float, float]:
@@ -45,19 +52,62 @@ def _optimal_threshold(game: Game) -> float:
         return game.low
     if not game.exact:
         # Past this the sampling error decides, and every threshold costs a simulation.
-        return lowest_minimum(game.risk, np.linspace(game.low, game.high, 161), game.width / 500, candidates=2)[0]
+        grid = np.linspace(game.low, game.high, 161)
+        risks = game.risk(grid)
+        lowest, least = lowest_minimum(game.risk, grid, game.width / 500, risks, candidates=2)
+        return _middle_of_least(game, grid, risks) if game.has_atoms and risks.min() <= least + TIE else lowest
     if not game.has_atoms:
-        return lowest_minimum(game.risk, search_grid(game), _PRECISION * game.width)[0]
+        lowest, _ = lowest_minimum(game.risk, search_grid(game), _PRECISION * game.width)
+        has_slope = game.is_built_in and all(one.context.reach for one in game.segments)
+        return _down_the_slope(game, lowest, partial(_newly_rejected, game)) if has_slope else lowest
     if not game.is_built_in:
         steps = _around_steps(game)
         candidates = np.union1d(search_grid(game, 1000), steps[:: max(1, len(steps) // 2000)])
-        return float(candidates[np.argmin(game.quick.risk(candidates))])
+        return _middle_of_least(game, candidates, game.quick.risk(candidates))
     if _all_atoms(game) and not any(isinstance(one.response, Noisy) for one in game.segments):
         return _lowest_interval(game, game.risk)
     candidates = np.union1d(np.linspace(game.low, game.high, 20_001), _around_steps(game))
     estimates = quick_risk(game)(candidates)
     shortlist = np.sort(candidates[np.argpartition(estimates, 8)[:8]])
     return float(shortlist[np.argmin(game.risk(shortlist))])
+
+
+def _down_the_slope(game: Game, threshold: float, newly_rejected: Function) -> float:
+    """Where the labels lie far apart, risks are tied to rounding over a wide gap, but densities are not."""
+
+    def falls(thresholds: Array) -> Array:
+        return game.loss.of_rejecting(newly_rejected(thresholds)) < 0
+
+    start = threshold + 1e-5 * game.width
+    if start >= game.high or not falls(np.array([start]))[0]:
+        return threshold
+    grid = search_grid(game)
+    ahead = np.append(start, grid[grid > start])
+    last = np.cumprod(falls(ahead)).sum() - 1
+    return float(boundary(falls, ahead[[last]], ahead[[min(last + 1, len(ahead) - 1)]])[0])
+
+
+def _newly_rejected(game: Game, thresholds: Array) -> Array:
+    """The derivative of G(θ, θ), by label, for built-in responses with a reach."""
+    found = np.zeros((len(thresholds), 2))
+    for segment in game.segments:
+        response, reach, density = segment.response, segment.context.reach or 0.0, segment.context.population.density
+        if isinstance(response, Noisy):
+            unused = np.linspace(0, min(reach, normal.TAIL * response.sigma), 257)  # of the reach
+            chances = np.diff(ndtr(unused / response.sigma))
+            features = thresholds[:, None] - reach + (unused[1:] + unused[:-1]) / 2
+            movers = chances @ density(features.ravel()).reshape(*features.shape, 2)
+            found += segment.weight * (movers + (1 - chances.sum()) * density(thresholds))
+        else:
+            found += segment.weight * density(thresholds - reach * isinstance(response, Rational))
+    return found
+
+
+def _middle_of_least(game: Game, thresholds: Array, risks: Array) -> float:
+    """Of the lowest run of thresholds with the least risk, unless the risk rises between them."""
+    first, last = (ends[0] for ends in runs(risks <= risks.min() + 1e-12))
+    middle = (thresholds[first] + thresholds[last]) / 2
+    return float(middle if game.quick.risk(np.array([middle]))[0] <= risks[first] + 1e-12 else thresholds[first])
 
 
 def quick_risk(game: Game) -> Function:

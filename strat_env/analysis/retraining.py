@@ -31,11 +31,11 @@ class Orbit:
 
 
 def retraining_orbit(game: Game, naive: float) -> Orbit:
-    learner = _GridRetraining(game) if game.has_atoms else _Retraining(game)
-    visited = [learner.start(naive)]
+    rule = (_GridRetraining if game.has_atoms else _Retraining)(game, naive)
+    visited = [naive]
     swept: list[Array] = []
     for _ in range(_MOST_ROUNDS):
-        passed, following = learner.advance(visited[-1])
+        passed, following = rule.advance(visited[-1])
         swept.append(passed)
         returns = np.flatnonzero(np.abs(np.array(visited) - following) <= _CLOSED * game.width)
         if len(returns):
@@ -53,11 +53,8 @@ def _orbit(game: Game, thresholds: Array, last: float) -> Orbit:
 
 
 class _GridRetraining:
-    def __init__(self, game: Game) -> None:
-        self._game, self._grid = game.quick, table_grid(game)
-
-    def start(self, naive: float) -> float:
-        return float(self._grid[np.argmin(self._game.base_risk(self._grid))])
+    def __init__(self, game: Game, naive: float) -> None:
+        self._game, self._grid = game.quick, np.union1d(table_grid(game), [naive])
 
     def advance(self, deployed: float) -> tuple[Array, float]:
         risks = self._game.decoupled_risk(np.full(len(self._grid), deployed), self._grid)
@@ -66,15 +63,13 @@ class _GridRetraining:
 
 
 class _Retraining:
-    def __init__(self, game: Game) -> None:
-        self._game, self._grid = game, search_grid(game, 100)
+    def __init__(self, game: Game, naive: float) -> None:
+        # A small sawtooth falls back to the naive threshold from nearer than the grid's next point.
+        self._game, self._grid = game, np.union1d(search_grid(game, 100), [naive])
         self._hair = 1e-9 * game.width
         sigmas = {getattr(one.response, "sigma", None) for one in game.segments if game.is_built_in} - {None}
         # Noisy agents gather within a few sigmas of the threshold, which the grid need not resolve.
         self._around = np.concatenate([[0, self._hair], *(s * np.linspace(-5, 5, 21) for s in sigmas if s)])
-
-    def start(self, naive: float) -> float:
-        return naive
 
     def _best(self, deployed: float) -> float | None:
         """The next threshold, or None for "just above"."""

@@ -15,7 +15,7 @@ from strat_env import checks
 from strat_env.analysis.optimum import naive_threshold, optimum
 from strat_env.arrays import Array
 from strat_env.model.context import Response
-from strat_env.model.costs import PowerCost
+from strat_env.model.costs import PowerCost, is_power
 from strat_env.model.responses import Noisy, NonStrategic, Rational, is_built_in
 from strat_env.model.scenario import Scenario, constant_shares, with_shares
 
@@ -54,8 +54,9 @@ def share_corners(shares: Mapping[str, Range]) -> Array:
     checks.keys("response type", shares, TYPES)
     defaults: dict[str, Range] = {"non_strategic": (0, 1), "rational": 0, "noisy": 0}
     bounds = np.array([as_range(f"the share of {name}", shares.get(name, defaults[name])) for name in TYPES])
-    if bounds.min() < 0 or bounds.max() > 1:
-        raise ValueError(f"a share is between 0 and 1, but these are {dict(shares)}")
+    for name, ends in zip(TYPES, bounds.tolist(), strict=True):
+        for end in ends:
+            checks.number(f"the share of {name}", end, at_least=0, at_most=1)
     corners = []
     for free, choice in itertools.product(range(3), itertools.product((0, 1), repeat=3)):
         corner = bounds[range(3), choice]
@@ -63,7 +64,9 @@ def share_corners(shares: Mapping[str, Range]) -> Array:
         if bounds[free, 0] - 1e-6 <= corner[free] <= bounds[free, 1] + 1e-6:
             corners.append(np.maximum(corner, 0))
     if not corners:
-        raise ValueError(f"the shares of the responses must sum to 1, and {dict(shares)} cannot")
+        least, most = bounds.sum(axis=0)
+        total = f"at least {least:g}" if least > 1 else f"at most {most:g}"
+        raise ValueError(f"the shares of the responses must sum to 1, but these sum to {total}")
     return np.unique(np.round(corners, 12), axis=0)
 
 
@@ -86,7 +89,7 @@ def robust_threshold(
         sigmas = _sigmas(sigma, [one.sigma for one, _ in own if isinstance(one, Noisy)], bool(corners[:, 2].any()))
     costs, middle = [scenario.cost], scenario.cost
     if reach is not None:
-        if not isinstance(scenario.cost, PowerCost):
+        if not is_power(scenario.cost):
             raise ValueError("a range for the reach needs a power cost")
         reaches = np.linspace(*as_range("reach", reach), REACHES).tolist()
         costs = [PowerCost.with_reach(one, scenario.cost.exponent, scenario.benefit) for one in dict.fromkeys(reaches)]
@@ -94,7 +97,11 @@ def robust_threshold(
 
     game = scenario.game
     named = [naive_threshold(game), optimum(replace(scenario, cost=middle, responses=[Rational()]).game)[0]]
-    thresholds = np.union1d(np.linspace(game.low, game.high, THRESHOLDS), [*named, optimum(game)[0]])
+    # The optima lie about here, which may be a small part of the range.
+    furthest = float(replace(scenario, cost=costs[-1]).game.mobility.highest(named[0]))
+    near = np.clip(named[0] + (min(furthest, game.high) - named[0]) * np.array([-0.25, 1.25]), game.low, game.high)
+    grids = [np.linspace(low, high, THRESHOLDS) for low, high in (game.thresholds, near)]
+    thresholds = np.unique(np.concatenate([*grids, named, [optimum(game)[0]]]))
     risks = []
     for cost in costs:
         curves: dict[Response | None, Array] = {}
@@ -136,5 +143,7 @@ def _sigmas(given: Range | None, own: list[float], needed: bool) -> list[float]:
         return [1.0]
     if given is None and not own:
         raise ValueError("noisy agents need a sigma")
-    low, high = (min(own), max(own)) if given is None else as_range("sigma", given)
+    if given is None and len(set(own)) > 1:
+        raise ValueError(f"the scenario has several sigmas, {own}: with ranges for the shares, give sigma too")
+    low, high = (own[0], own[0]) if given is None else as_range("sigma", given)
     return [low] if low == high else np.geomspace(Noisy(low).sigma, high, SIGMAS).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from strat_env import checks
 from strat_env.analysis.optimum import naive_threshold
 from strat_env.arrays import Array
-from strat_env.model.costs import PooledMeans
+from strat_env.model.costs import PooledMobility
 from strat_env.model.game import Game
 from strat_env.model.population import PooledPopulation
 from strat_env.model.scenario import Scenario
@@ -28,12 +28,12 @@ class SalientSet:
         return sum(self.label_masses)
 
 
-def default_thresholds(naive: float, means: PooledMeans, top: float) -> tuple[float, float]:
-    return naive, min(float(means.highest(naive)), top)
+def default_thresholds(naive: float, mobility: PooledMobility, top: float) -> tuple[float, float]:
+    return naive, min(float(mobility.highest(naive)), top)
 
 
-def salient_of(population: PooledPopulation, means: PooledMeans, thresholds: tuple[float, float]) -> SalientSet:
-    low, high = float(means.lowest(thresholds[0])), float(means.farthest(thresholds[1]))
+def salient_of(population: PooledPopulation, mobility: PooledMobility, thresholds: tuple[float, float]) -> SalientSet:
+    low, high = float(mobility.lowest(thresholds[0])), float(mobility.farthest(thresholds[1]))
     masses: Array = population.below(np.nextafter(high, np.inf)) - population.below(low)
     return SalientSet(thresholds, low, high, (float(masses[0]), float(masses[1])))
 
@@ -41,10 +41,10 @@ def salient_of(population: PooledPopulation, means: PooledMeans, thresholds: tup
 def upright_salient(scenario: Scenario, thresholds: tuple[float, float] | None) -> SalientSet:
     game: Game = scenario.game
     if thresholds is None:
-        upright = default_thresholds(naive_threshold(game), game.means, game.high)
+        upright = default_thresholds(naive_threshold(game), game.mobility, game.high)
     else:
         upright = scenario.mirrored(*checks.interval("thresholds", thresholds, may_be_a_point=True))
-    return salient_of(game.population, game.means, upright)
+    return salient_of(game.population, game.mobility, upright)
 
 
 def salient_set(scenario: Scenario, thresholds: tuple[float, float] | None = None) -> SalientSet:

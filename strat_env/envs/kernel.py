@@ -134,7 +134,7 @@ class ScenarioKernel:
             empty_the_gap(below, rational, columns[:, group, UNABLE], cells)
         for segment in self._direct:
             below -= self._moved_up(segment, thresholds)
-            columns[:, segment.group, :5] += segment_figures(segment, thresholds)
+            columns[:, segment.group, : UNABLE.start] += segment_figures(segment, thresholds)
         return below, columns
 
     def deploy_one(self, threshold: float, cell: int) -> tuple[Array, list[Array]]:

@@ -29,7 +29,8 @@ class LoneStep:
             keys, matrix, offset = naming_map(
                 source.group_shares[0], source.loss, source.group_names, column_count(False)
             )
-            self._group_keys, self._matrix, self._offset = keys[4:], matrix[:, 4:].copy(), offset[4:]
+            own = [at for at, key in enumerate(keys) if "/" in key]
+            self._group_keys, self._matrix, self._offset = [keys[at] for at in own], matrix[:, own], offset[own]
 
     @classmethod
     def of(cls, core: Core) -> "LoneStep | None":

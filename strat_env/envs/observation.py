@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from strat_env.arrays import Array, floats
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 
 
 def observation_space(bins: int, loss: Loss) -> spaces.Box:

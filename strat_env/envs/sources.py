@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from strat_env import checks
 from strat_env.analysis.optimum import optimum
 from strat_env.arrays import Array
 from strat_env.envs.axis import Axis
@@ -130,7 +131,8 @@ class DrawnSource(Source):
 
     def __init__(self, function: Callable[[np.random.Generator], Any], count: int, settings: Settings) -> None:
         self._function = function
-        self._example = as_scenario(function(np.random.default_rng(0)))
+        with checks.users_code("a scenario function must take a random generator and return a scenario"):
+            self._example = as_scenario(function(np.random.default_rng(0)))
         super().__init__(self._example, count, settings)
         self._scenarios = [self._example] * count
         self._tabulate = settings.horizon >= _STEPS_THAT_REPAY_A_TABLE

@@ -87,7 +87,8 @@ class ThresholdVectorEnv(VectorEnv[Array, Array, Array]):
             if self._observations is None:
                 self._streams.seed(rows, np.random.SeedSequence(self.np_random.integers(2**63)).spawn(len(rows)))
             return
-        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int | np.integer) else seed
+        seeds: Any = seed if np.iterable(seed) else checks.count("a seed", seed, at_least=0)
+        seeds = range(seeds, seeds + self.num_envs) if isinstance(seeds, int) else seeds
         if len(seeds) != self.num_envs:
             raise ValueError(f"{self.num_envs} environments need one seed or {self.num_envs}, not {len(seeds)}")
         given = {row: checks.count("a seed", seeds[row], at_least=0) for row in rows if seeds[row] is not None}

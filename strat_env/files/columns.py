@@ -11,8 +11,10 @@ from strat_env import checks, limits
 from strat_env.arrays import Array
 from strat_env.files.names import plain
 
-_YES = frozenset(["1", "true", "yes", "y", "t", "wahr", "ja", "vrai", "oui"])
-_NO = frozenset(["0", "-1", "false", "no", "n", "f", "falsch", "nein", "faux", "non"])
+_YES = frozenset(["1", "true", "yes", "y", "wahr", "ja", "vrai", "oui"])
+_NO = frozenset(["0", "false", "no", "n", "falsch", "nein", "faux", "non"])
+# Pairs whose second is plainly the good outcome. Beside 0, a -1 or an F would be a third label.
+_PLAIN_PAIRS = (("0", "1"), ("-1", "1"), ("f", "t"))
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"])
 _FIX = "Fill it in, or remove that row."
 
@@ -58,6 +60,12 @@ class Columns:
         if not isinstance(frame, pd.DataFrame):
             raise ValueError(f"expected a pandas data frame, not {type(frame).__name__}")
         return cls(list(frame.columns), frame.set_axis(range(frame.shape[1]), axis=1), "the table")
+
+    @property
+    def unnamed(self) -> list[int]:
+        """The columns, counted from 1, that were read and hold something but have no title."""
+        blank = [at for at in self._cells if not self._titles[at]]
+        return [at + 1 for at in blank if self._cells[at].astype(str).str.strip().any()]
 
     def _position(self, name: Any) -> int:
         found = position_of(name, self._titles)
@@ -110,6 +118,8 @@ class Columns:
         text = column.astype("string[pyarrow]").str.strip()
         if text.str.fullmatch(r"-?\d+").all():
             return _as_floats(text)
+        if text.str.fullmatch("true|false", case=False).all():
+            return np.array(text.str.lower() == "true", dtype=float)
         wide = text.str.contains("[\uff01-\uff5e]")  # only full-width cells: NFKC would make 102 of 10²
         text[wide] = text[wide].str.normalize("NFKC")
         text = text.str.replace("−", "-", regex=False).str.replace("[\u00a0\u202f\u2009]", " ", regex=True)
@@ -124,15 +134,24 @@ class Columns:
             usual = max(fits, key=lambda mark: fits[mark].sum())
             self._refuse(name, column, ~fits[usual], f"does not use the decimal mark {usual!r}", "Use one throughout.")
         if len(usable) == 2:
-            # Every cell is like 1.234 or 1,234. That is clear only if the mark is this file's decimal mark.
-            likely = self._likely_decimal
+            likely = self._likely_decimal if self._agrees_with_likely_decimal(text) else None
             unclear = text.str.contains({".": ",", ",": r"\.", None: "[.,]"}[likely])
             way_out = 'Say which the decimal mark is, with decimal = "." or "," (--decimal).'
             self._refuse(name, column, unclear, "may have a decimal mark or a thousands mark", way_out)
             usable = [likely or "."]
         percent = text.str.endswith("%").to_numpy(dtype=bool)
+        if percent.any():
+            self._refuse(name, column, ~percent & (text != "0"), "has no % sign, as others do", "Use one scale.")
         digits = text.str.replace("[, '’%+]" if usable[0] == "." else "[. '’%+]", "", regex=True)
         return _as_floats(digits.str.replace(",", ".", regex=False)) / np.where(percent, 100, 1)
+
+    def _agrees_with_likely_decimal(self, text: pd.Series) -> bool:
+        """For a column in which every mark is as in 1.234. It does not beside 987, nor beside another
+        column that has the other decimal mark."""
+        other = r"\." if self._likely_decimal == "," else ","
+        tops = self._cells.head(1000).astype(str)
+        elsewhere = any(tops[at].str.fullmatch(rf" *-?\d+{other}(?:\d\d?|\d{{4,}}) *").any() for at in tops)
+        return not (elsewhere or text.str.fullmatch(r"-?\d{3}").any())
 
     def _distinct(self, name: Any) -> tuple[pd.Series, Array, list[Any]]:
         column = self._filled(name)
@@ -160,13 +179,14 @@ class Columns:
             "Recode it, or remove that row.",
         )
         shown = " and ".join(repr(str(values[list(words).index(word)]).strip()) for word in by_frequency)
-        if wanted is None and set(by_frequency) != {"0", "1"}:
+        wanted = wanted or next((pair[1] for pair in _PLAIN_PAIRS if set(pair) == set(by_frequency)), None)
+        if wanted is None:
             raise ValueError(
                 f"{where} has the labels {shown}: say which is the good outcome, with positive_label (--positive-label)"
             )
-        if wanted is not None and wanted not in by_frequency:
+        if wanted not in by_frequency:
             raise ValueError(f"{where} has the labels {shown}, and positive_label {positive!r} is neither")
-        return np.asarray(words == (wanted or "1"), dtype=np.int8)[codes]
+        return np.asarray(words == wanted, dtype=np.int8)[codes]
 
     def names(self, name: Any) -> Array:
         """Spellings that differ in case or spaces alone are one name, spelt as most rows have it."""

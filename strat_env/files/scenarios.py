@@ -16,7 +16,7 @@ from strat_env.files.text import read_toml
 from strat_env.model.context import Response, Share
 from strat_env.model.costs import Cost
 from strat_env.model.fico import FicoPopulation
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 from strat_env.model.population import Population
 from strat_env.model.registry import COSTS, RESPONSES, SHARES, Registry
 from strat_env.model.scenario import Group, Responses, Scenario, constant_shares, with_shares

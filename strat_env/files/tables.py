@@ -1,12 +1,13 @@
 """Reads CSV, TSV, xlsx and Parquet files as people save them.
 
-The header is the first row that has the wanted columns, so a title may stand above it, and its delimiter
+The header is the fullest row that has the wanted columns, so a title may stand above it, and its delimiter
 is the one that sets those names apart. Wholly empty rows are not rows. Rows are numbered as in a spreadsheet.
 """
 
 import csv
 import io
 import re
+import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -25,6 +26,7 @@ from strat_env.files.text import read_text, require_file
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _ROWS_ABOVE_HEADER = 50
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 # Each delimiter, and the decimal mark that goes with it.
 _DELIMITERS = {",": ".", ";": ",", "\t": ".", "|": "."}
 
@@ -59,7 +61,9 @@ def _find_header(
             titles = [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() for cell in row]
             matched = sum(bool(position_of(name, titles)) for name in wanted)
             filled = sum(map(bool, titles))
-            rank = matched, filled > 1, filled if matched < len(wanted) else 0
+            # A title may hold the names too, but fewer cells. A row of data may, but it has numbers.
+            is_data = matched == len(wanted) and any(_NUMBER.fullmatch(title) for title in titles)
+            rank = matched, filled > 1, 0 if is_data else filled
             candidates.append((rank, way, number, titles))
     if not any(any(titles) for *_, titles in candidates):
         raise ValueError(f"{path} is empty")
@@ -71,7 +75,7 @@ def _find_header(
 
 
 def _kept(header: Sequence[str], wanted: Sequence[str], keep_all: bool) -> list[int]:
-    return sorted({at for name in (header if keep_all else wanted) if name for at in position_of(name, header)})
+    return list(range(len(header))) if keep_all else sorted({at for name in wanted for at in position_of(name, header)})
 
 
 def _parquet(path: Path, wanted: Sequence[str], keep_all: bool) -> tuple[list[str], pd.DataFrame, str | None]:
@@ -119,16 +123,37 @@ def _delimited(path: Path, wanted: Sequence[str], keep_all: bool) -> tuple[list[
         raise ValueError(
             f"{path}, row {row} holds a NUL character: the file is damaged, or is not text. Save it again."
         )
-    top = list(islice(io.StringIO(text[:2_000_000]), _ROWS_ABOVE_HEADER))
-
-    def split(delimiter: str) -> list[list[str]]:
-        return [next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), []) for line in top]
-
-    delimiter, number, header = _find_header(path, ((mark, split(mark)) for mark in _DELIMITERS), wanted)
-    body = text[sum(map(len, top[: number + 1])) :].encode()
+    starts = [0, *(match.end() for match in islice(re.finditer("\n", text), _ROWS_ABOVE_HEADER - 1))]
+    tops = {mark: [_row_at(text, start, mark) for start in starts] for mark in _DELIMITERS}
+    readings = [(mark, [cells for cells, _ in rows]) for mark, rows in tops.items()]
+    delimiter, number, header = _find_header(path, readings, wanted)
+    body = text[tops[delimiter][number][1] :].encode()
     del text
     cells = _parse_rows(path, body, delimiter, len(header), _kept(header, wanted, keep_all), number + 2)
+    if b'"' in body and len(cells) < body.count(b"\n", 0, len(body) - 1) + 1:
+        _warn_of_swallowed_rows(path, body, delimiter, len(header), number + 2)
     return header, cells, _DELIMITERS[delimiter]
+
+
+def _row_at(text: str, start: int, delimiter: str) -> tuple[list[str], int]:
+    """Its cells, and where it ends. Each line is tried as a start, since a title may leave a quote open."""
+    stream = io.StringIO(text[start : start + 100_000])
+    return next(csv.reader(stream, delimiter=delimiter, skipinitialspace=True), []), start + stream.tell()
+
+
+def _warn_of_swallowed_rows(path: Path, body: bytes, delimiter: str, width: int, first: int) -> None:
+    """Two stray quotes make one valid cell of all the rows between them."""
+    mark = re.escape(delimiter.encode())
+    for quoted in re.finditer(rb"(?<![^\n" + mark + rb']) *"([^"]*(?:""[^"]*)*)"', body):
+        breaks = quoted[1].count(b"\n")
+        if breaks and quoted[1].count(delimiter.encode()) >= (width - 1) * max(1, breaks // 2):
+            row = first + body.count(b"\n", 0, quoted.start())
+            warnings.warn(
+                f"{path}: a quote on line {row} makes one cell of the next {breaks:,} lines, which look like rows. "
+                "If they are, remove that quote.",
+                stacklevel=2,
+            )
+            return
 
 
 def _parse_rows(path: Path, body: bytes, delimiter: str, width: int, kept: list[int], first: int) -> pd.DataFrame:

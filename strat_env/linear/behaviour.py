@@ -4,7 +4,7 @@ The cheapest move is along the mutable weights w_m, so with D the distance to th
 direction, a rational agent moves by D and a noisy one by D + η, if that is positive and within reach.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,9 @@ import numpy as np
 from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.files.scenarios import cost_from, response_from
-from strat_env.linear.rules import LinearMeans
+from strat_env.linear.rules import LinearMobility
 from strat_env.model.context import Response, Share
-from strat_env.model.costs import PowerCost
+from strat_env.model.costs import PowerCost, is_power
 from strat_env.model.registry import Registry
 from strat_env.model.responses import Noisy, NonStrategic, Rational
 from strat_env.model.scenario import constant_shares, with_shares
@@ -44,7 +44,7 @@ _RESPONSES = Registry(
 
 def parsed_cost(cost: Any) -> PowerCost:
     parsed = cost_from(cost) if isinstance(cost, Mapping) else cost
-    if not isinstance(parsed, PowerCost):
+    if not is_power(parsed):
         raise ValueError(f"Linear-v0 needs a power cost, such as {{'scale': 1, 'exponent': 2}}, not {cost!r}")
     return parsed
 
@@ -60,7 +60,7 @@ class Behaviour:
     """seekers: the sigma (0 for rational) and the share of each kind of agent who aims for the boundary.
     shifters: the epsilon and the share of each kind that shifts. The rest do not move."""
 
-    means: LinearMeans
+    mobility: LinearMobility
     cost: PowerCost
     seekers: tuple[tuple[float, float], ...]
     shifters: tuple[tuple[float, float], ...]
@@ -73,7 +73,7 @@ class Behaviour:
             raise ValueError(f"Linear-v0 takes constant shares of the responses {', '.join(_RESPONSES.entries)} only")
         present = [(response, share) for (response, _), share in zip(pairs, shares, strict=True) if share > 0]
         return cls(
-            LinearMeans(cost.reach(checks.number("benefit", benefit, above=0)), mutable),
+            LinearMobility(cost.reach(checks.number("benefit", benefit, above=0)), mutable),
             cost,
             tuple((getattr(one, "sigma", 0.0), share) for one, share in present if isinstance(one, Rational | Noisy)),
             tuple((one.epsilon, share) for one, share in present if isinstance(one, Shift)),
@@ -86,17 +86,19 @@ class Behaviour:
     def draw_moves(self, scores: Array, leverage: Array | float, rng: np.random.Generator) -> Array:
         """Agent by agent: gives each a type, and returns the length of its move."""
         moves = np.zeros(len(scores))
-        kinds = [(True, *one) for one in self.seekers] + [(False, *one) for one in self.shifters]
-        lots = None if kinds and kinds[0][2] == 1 else rng.random(len(scores))
+        shares = [share for _, share in (*self.seekers, *self.shifters)]
+        lots = None if shares == [1] else rng.random(len(scores))
         reached = 0.0
-        for seeks, size, share in kinds:
-            if seeks:
-                aims = scores / -(leverage + 1e-200)
-                if size:
-                    aims += size * rng.standard_normal(len(scores))
-                own = (aims + MARGIN) * ((aims > 0.0) & (aims <= self.means.reach))
-            else:
-                own = np.full(len(scores), size * leverage)
+        for own, share in zip(self._moves_by_type(scores, leverage, rng), shares, strict=True):
             moves = own if lots is None else np.where((lots >= reached) & (lots < reached + share), own, moves)
             reached += share
         return moves
+
+    def _moves_by_type(self, scores: Array, leverage: Array | float, rng: np.random.Generator) -> Iterator[Array]:
+        for sigma, _ in self.seekers:
+            aims = scores / -(leverage + 1e-200)
+            if sigma:
+                aims += sigma * rng.standard_normal(len(scores))
+            yield (aims + MARGIN) * ((aims > 0.0) & (aims <= self.mobility.reach))
+        for epsilon, _ in self.shifters:
+            yield np.full(len(scores), epsilon * leverage)

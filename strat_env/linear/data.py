@@ -1,6 +1,7 @@
 """From users' arrays, data frames and files to named feature columns and labels."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -37,13 +38,20 @@ def load(
         raise ValueError(f"features must be a table of rows and columns, not of shape {np.shape(features)}")
 
     left_out = {columns.find(name) for name in names_in("ignore", ignore)}
-    if isinstance(labels, str):
+    if isinstance(labels, str | int):
         outcomes = columns.labels(labels, positive_label)
         left_out.add(columns.find(labels))
     elif np.shape(labels) != (columns.rows,):
         raise ValueError(f"labels must be one column of {columns.rows} rows, not of shape {np.shape(labels)}")
     else:
         outcomes = Columns.of_frame(pd.DataFrame({"labels": np.asarray(labels)})).labels("labels", positive_label)
+    if isinstance(features, pd.DataFrame) and isinstance(labels, pd.Series):
+        if not features.index.equals(labels.index) and features.index.isin(labels.index).all():
+            raise ValueError("features and labels have their rows in another order: give labels.loc[features.index]")
+        if labels.name in features.columns and labels.equals(features[labels.name]):
+            left_out.add(columns.find(labels.name))
+    for number in [] if chosen else columns.unnamed:
+        warnings.warn(f"column {number} has no title, so it is not a feature", stacklevel=2)
     names = [name for name in dict.fromkeys(map(columns.find, chosen or columns.header)) if name not in left_out]
     checks.count("the number of feature columns", len(names), limit=limits.FEATURES)
     checks.count("rows × feature columns", columns.rows * len(names), limit=limits.CELLS)

@@ -42,6 +42,8 @@ class LinearEnv(gym.Env[Any, Array]):
         self.render_mode = checked_render_mode(render_mode)
         if problem is not None and about_agents:
             raise ValueError(f"a problem already says who the agents are: leave out {', '.join(about_agents)}")
+        if not isinstance(problem, LinearProblem | None):
+            raise ValueError(f"problem must be another Linear-v0's problem, not {type(problem).__name__}")
         self.problem = problem or LinearProblem(**about_agents)
         self.columns = tuple(self.problem.columns)
         size = len(self.columns)
@@ -157,14 +159,14 @@ class LinearEnv(gym.Env[Any, Array]):
         """By label: shares, the rejected and the mean reports. All move in one direction, so no report is built."""
         behaviour, size = self.problem.behaviour, self.settings.sample_size or 0
         features, labels = self.problem.rows.sample(size, self.np_random)
-        scores, leverage = features.dot(rule[:-1]) + rule[-1], float(behaviour.means.leverage(rule))
+        scores, leverage = features.dot(rule[:-1]) + rule[-1], float(behaviour.mobility.leverage(rule))
         moves = behaviour.draw_moves(scores, leverage, self.np_random)
         members = np.array([labels == 0, labels], dtype=float)
         positives = np.count_nonzero(labels)
         counts = np.array([size - positives, positives], dtype=float)
         totals = np.array([members[0].dot(features), members[1].dot(features)])
         if leverage:
-            totals += members.dot(moves)[:, None] * (rule[:-1] * behaviour.means.mutable / leverage)
+            totals += members.dot(moves)[:, None] * (rule[:-1] * behaviour.mobility.mutable / leverage)
         return counts / size, members.dot(scores < -leverage * moves) / size, totals / np.maximum(counts, 1.0)[:, None]
 
     def _draw_reports(self) -> tuple[Array, Array]:
@@ -181,19 +183,19 @@ class LinearEnv(gym.Env[Any, Array]):
             answered = np.searchsorted(np.cumsum(self._weights), rng.random(len(labels)), side="right")
             rules = np.vstack([self._past, np.zeros(self._past.shape[1])])[answered]
             scores = np.einsum("nd,nd->n", features, rules[:, :-1]) + rules[:, -1]
-        moves = behaviour.draw_moves(scores, behaviour.means.leverage(rules), rng)
+        moves = behaviour.draw_moves(scores, behaviour.mobility.leverage(rules), rng)
         movers = np.flatnonzero(moves)
-        direction = behaviour.means.direction(rules if rules.ndim == 1 else rules[movers])
+        direction = behaviour.mobility.direction(rules if rules.ndim == 1 else rules[movers])
         features[movers] += moves[movers, None] * direction
         return features, labels
 
     def _advance_mean_shift(self, rule: Array) -> Array:
         behaviour, rate = self.problem.behaviour, self.settings.adaptation_rate
-        leverage, lengths = float(behaviour.means.leverage(rule)), np.zeros(2)
+        leverage, lengths = float(behaviour.mobility.leverage(rule)), np.zeros(2)
         for sigma, share in behaviour.seekers if leverage else ():
-            lengths += share * self.problem.rows.mean_moves(rule, leverage, sigma, behaviour.means.reach)
+            lengths += share * self.problem.rows.mean_moves(rule, leverage, sigma, behaviour.mobility.reach)
         lengths += leverage * sum(epsilon * share for epsilon, share in behaviour.shifters)
-        self._mean_shift += rate * (lengths[:, None] * behaviour.means.direction(rule) - self._mean_shift)
+        self._mean_shift += rate * (lengths[:, None] * behaviour.mobility.direction(rule) - self._mean_shift)
         return self._mean_shift
 
     def render(self) -> Any:

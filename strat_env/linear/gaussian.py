@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from strat_env.arrays import Array
 from strat_env.linear.behaviour import MARGIN, Behaviour
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 from strat_env.numerics import normal
 from strat_env.numerics.quadrature import NODES, WEIGHTS
 
@@ -48,7 +48,7 @@ class GaussianRows:
     def figures(self, rule: Array, behaviour: Behaviour) -> tuple[Array, float, float, float]:
         """The rejected by label, then burden, spent and wasted."""
         rejected, wasted, spent = self._effect(rule[None], np.ones(1), rule, behaviour)
-        leverage = behaviour.means.leverage(rule[None])
+        leverage = behaviour.mobility.leverage(rule[None])
         if leverage[0] == 0:
             return rejected, 0.0, 0.0, 0.0
         centre, spread = self._aims(rule[None], leverage, 0.0)
@@ -60,9 +60,9 @@ class GaussianRows:
         return self._effect(past, weights, rule, behaviour)[:2]
 
     def _effect(self, past: Array, weights: Array, rule: Array, behaviour: Behaviour) -> tuple[Array, float, float]:
-        leverage = behaviour.means.leverage(past)
+        leverage = behaviour.mobility.leverage(past)
         past, weights, leverage = past[leverage > 0], weights[leverage > 0], leverage[leverage > 0]
-        gain = (behaviour.means.direction(past) @ rule[:-1])[:, None]
+        gain = (behaviour.mobility.direction(past) @ rule[:-1])[:, None]
         mean, variance = self._scores(rule[None])
         base = _negative(mean, np.sqrt(variance))
         rejected, wasted, spent = base[0].copy(), np.zeros(2), np.zeros(2)
@@ -74,7 +74,7 @@ class GaussianRows:
             blur = np.sqrt(np.where(left > 1e-13 * variance, left, 0))
             steep = [np.where(np.abs(one) > 1e-30, one, 1e-30)[..., None] for one in (slope, slope + gain)]
             cuts = [(blur[..., None] * normal.CUTS - start[..., None]) / one for one in steep]
-            lengths, chances = _rule_over(centre, spread, behaviour.means.reach, cuts)
+            lengths, chances = _rule_over(centre, spread, behaviour.mobility.reach, cuts)
             before = start[..., None] + slope[..., None] * lengths
             after = _negative(before + gain[..., None] * (lengths + MARGIN), blur[..., None])
             paid = behaviour.price(lengths) * chances

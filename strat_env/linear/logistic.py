@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from strat_env.arrays import Array
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 
 
 def logistic_loss(rule: Array, features: Array, labels: Array, loss: Loss, penalty: float) -> tuple[float, Array]:

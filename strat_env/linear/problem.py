@@ -18,7 +18,7 @@ from strat_env.linear.behaviour import Behaviour
 from strat_env.linear.rules import ReadableRule
 from strat_env.linear.search import Reference, find_reference
 from strat_env.linear.tables import TableRows
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 
 KEYWORDS = [
     *("features", "labels", "file", "ignore", "positive_label", "decimal"),
@@ -51,6 +51,8 @@ class LinearProblem:
         self.loss = loss or Loss()
         self.rows: TableRows | gaussian.GaussianRows
         if features is None and file is None and labels is None:
+            if len(ignore) or positive_label is not None or decimal is not None:
+                raise ValueError("ignore, positive_label and decimal need data: give features and labels, or a file")
             self.columns, self.rows = list(gaussian.COLUMNS), gaussian.GaussianRows()
             self._centres, self._scales = np.zeros(len(self.columns)), np.ones(len(self.columns))
             mutable = gaussian.MUTABLE if mutable is None else mutable
@@ -61,7 +63,7 @@ class LinearProblem:
             self.rows = TableRows(self._standardised(values), outcomes)
         mask = self._mask(self.columns if mutable is None else mutable) * np.isfinite(self._scales)
         self.behaviour = Behaviour.of({} if cost is None else cost, benefit, responses, mask)
-        self.means = self.behaviour.means
+        self.mobility = self.behaviour.mobility
 
     def _standardised(self, values: Array) -> Array:
         constant = np.ptp(values, axis=0) == 0
@@ -108,8 +110,8 @@ class LinearProblem:
             if isinstance(rows, TableRows)
             else "gaussian",
             "columns": self.columns,
-            "mutable": np.flatnonzero(self.means.mutable).tolist(),
-            "cost": asdict(behaviour.cost) | {"reach": self.means.reach},
+            "mutable": np.flatnonzero(self.mobility.mutable).tolist(),
+            "cost": asdict(behaviour.cost) | {"reach": self.mobility.reach},
             "seekers": behaviour.seekers,
             "shifters": behaviour.shifters,
             "loss": asdict(self.loss),

@@ -37,7 +37,7 @@ def offset_of(rule: Array) -> float:
 
 
 @dataclass(frozen=True)
-class LinearMeans:
+class LinearMobility:
     """What a learner that knows the cost is told: the reach, and which features can change."""
 
     reach: float
@@ -63,5 +63,6 @@ class ReadableRule:
     intercept: float
 
     def __str__(self) -> str:
-        terms = " ".join(f"{weight:+.4g}·{name}" for name, weight in self.weights.items())
-        return f"accept if {terms} {self.intercept:+.4g} ≥ 0"
+        """With many digits: in a column such as a date, large terms cancel."""
+        terms = " ".join(f"{weight:+.10g}·{name}" for name, weight in self.weights.items())
+        return f"accept if {terms} {self.intercept:+.10g} ≥ 0"

@@ -10,7 +10,7 @@ from strat_env.linear.behaviour import Behaviour
 from strat_env.linear.gaussian import GaussianRows
 from strat_env.linear.logistic import fit_logistic
 from strat_env.linear.tables import TableRows
-from strat_env.model.game import Loss
+from strat_env.model.loss import Loss
 
 _GENERATIONS, _BROOD, _PARENTS = 50, 32, 8
 SEARCH = (
@@ -33,17 +33,17 @@ class Reference:
 def find_reference(
     rows: TableRows | GaussianRows, behaviour: Behaviour, loss: Loss, risk: Callable[[Array], float]
 ) -> Reference:
-    means = behaviour.means
+    mobility = behaviour.mobility
     if isinstance(rows, GaussianRows):
         fit = rows.best_base_rule(loss)
         known = _closed_form(fit, behaviour)
         if known is not None:
             return Reference(known, risk(known), True, "the optimum, in closed form")
-        starts = [fit, fit * np.append(1 - means.mutable, 1)]
+        starts = [fit, fit * np.append(1 - mobility.mutable, 1)]
     else:
-        starts = [fit_logistic(rows.features * kept, rows.labels, loss, 1e-4) for kept in (1, 1 - means.mutable)]
+        starts = [fit_logistic(rows.features * kept, rows.labels, loss, 1e-4) for kept in (1, 1 - mobility.mutable)]
     rng = np.random.default_rng(0)
-    found = [_refined(_with_best_intercept(start, means.reach, risk), risk, rng) for start in starts]
+    found = [_refined(_with_best_intercept(start, mobility.reach, risk), risk, rng) for start in starts]
     best = min(found, key=risk)
     return Reference(best, risk(best), False, SEARCH)
 
@@ -54,13 +54,13 @@ def _as_action(rule: Array) -> Array:
 
 def _closed_form(fit: Array, behaviour: Behaviour) -> Array | None:
     """If everyone's score can rise by the same amount, a stricter intercept undoes that."""
-    means = behaviour.means
-    if not (behaviour.seekers or behaviour.shifters) or not means.mutable.any():
+    mobility = behaviour.mobility
+    if not (behaviour.seekers or behaviour.shifters) or not mobility.mutable.any():
         return _as_action(fit)
     if behaviour.seekers == ((0.0, 1.0),):
-        return _as_action(means.stricter_by_the_reach(fit))
+        return _as_action(mobility.stricter_by_the_reach(fit))
     if len(behaviour.shifters) == 1 and behaviour.shifters[0][1] == 1:
-        epsilon, leverage = behaviour.shifters[0][0], float(means.leverage(fit))
+        epsilon, leverage = behaviour.shifters[0][0], float(mobility.leverage(fit))
         scale = 1 / (np.abs(fit).max() + leverage * np.sqrt(epsilon))
         return _as_action(np.append(scale * fit[:-1], scale * fit[-1] - epsilon * (scale * leverage) ** 2))
     return None

@@ -49,11 +49,11 @@ class TableRows:
 
     def figures(self, rule: Array, behaviour: Behaviour) -> tuple[Array, float, float, float]:
         """The rejected by label, then burden, spent and wasted."""
-        shortfalls, leverage = self._scores(-rule), float(behaviour.means.leverage(rule))
+        shortfalls, leverage = self._scores(-rule), float(behaviour.mobility.leverage(rule))
         base = self._share(shortfalls > 0.0)
         if leverage == 0:
             return base, 0.0, 0.0, 0.0
-        rejected, spent, wasted, reach = base, 0.0, 0.0, behaviour.means.reach
+        rejected, spent, wasted, reach = base, 0.0, 0.0, behaviour.mobility.reach
 
         def mean_price(own: Array, cap: float) -> float:
             """Of making up these shortfalls, as far as the cap. A product with ones is twice as fast as a sum."""
@@ -84,25 +84,25 @@ class TableRows:
 
     def standing(self, past: Array, weights: Array, rule: Array, behaviour: Behaviour) -> tuple[Array, float]:
         """Under lag: the rejected by label and what they paid, if reports answer the weighted past rules."""
-        scores, means = self._scores(rule), behaviour.means
+        scores, mobility = self._scores(rule), behaviour.mobility
         was_short = scores < 0
         base = self._share(was_short)
         rejected, wasted = base.copy(), 0.0
-        gains = means.direction(past) @ rule[:-1]
-        for old, weight, leverage, gain in zip(past, weights, means.leverage(past), gains, strict=True):
+        gains = mobility.direction(past) @ rule[:-1]
+        for old, weight, leverage, gain in zip(past, weights, mobility.leverage(past), gains, strict=True):
             if leverage == 0:
                 continue
             distances = self._scores(old) / -leverage
             for sigma, share in behaviour.seekers:
                 margin = normal.TAIL * sigma
-                rows = np.flatnonzero((distances > -margin) & (distances <= means.reach + margin))
+                rows = np.flatnonzero((distances > -margin) & (distances <= mobility.reach + margin))
                 own, before = distances.take(rows), scores.take(rows)
                 if sigma == 0:
                     moves, is_short = 1.0, before + gain * (own + MARGIN) < 0
                     paid = float(behaviour.price(own) @ is_short)
                 else:
-                    low, high = _moves_that_fall_short(before, gain, means.reach)
-                    moves = ndtr((means.reach - own) / sigma) - ndtr(-own / sigma)
+                    low, high = _moves_that_fall_short(before, gain, mobility.reach)
+                    moves = ndtr((mobility.reach - own) / sigma) - ndtr(-own / sigma)
                     is_short = ndtr((high - own) / sigma) - ndtr((low - own) / sigma)
                     paid = _paid(behaviour, own, sigma, low, high)
                 rejected += weight * share * self._total(rows, is_short - moves * (before < 0))

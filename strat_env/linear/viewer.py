@@ -23,7 +23,7 @@ class LinearViewer(Canvas):
         rng, rule = np.random.default_rng(0), self._rule
         features, labels = subject.rows.sample(5000, rng)
         if rule is not None:
-            leverage = float(subject.means.leverage(rule))
+            leverage = float(subject.mobility.leverage(rule))
             base = features @ rule[:-1] + rule[-1]
             reported = base + leverage * subject.behaviour.draw_moves(base, leverage, rng)
             step = max(np.ptp(np.percentile(base, [0.5, 99.5])) / 50, 1e-3)

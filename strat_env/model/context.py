@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.model.costs import Means, PowerCost
+from strat_env.model.costs import Mobility, is_power
 from strat_env.model.population import Population
 from strat_env.numerics.piecewise import PiecewiseCubic
 
@@ -14,7 +14,7 @@ _GRADES = 3.0 ** np.arange(-12, 4)
 
 
 @dataclass(frozen=True)
-class Context(Means):
+class Context(Mobility):
     """`cost`, `benefit`, and the methods `price`, `lowest`, `highest` and `farthest`, with:
 
     population: the base population of the agents who respond in this way.
@@ -29,7 +29,7 @@ class Context(Means):
 
     def cuts_below(self, reports: Array) -> Array | None:
         """Cuts that close in on each report, where a cost such as √distance is not smooth."""
-        if isinstance(self.cost, PowerCost) and float(self.cost.exponent).is_integer():
+        if is_power(self.cost) and float(self.cost.exponent).is_integer():
             return None
         return reports[:, None] - (self.reach or self.thresholds[1] - self.thresholds[0]) * _GRADES
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,8 +45,13 @@ class PowerCost:
         return self.scale * (distance if self.exponent == 1 else distance**self.exponent)
 
 
+def is_power(cost: object) -> TypeGuard[PowerCost]:
+    """A subclass may charge otherwise, so it is a user's cost."""
+    return type(cost) is PowerCost
+
+
 @dataclass(frozen=True)
-class Means:
+class Mobility:
     """A cost together with the benefit that caps what anyone pays."""
 
     cost: Cost
@@ -54,10 +60,10 @@ class Means:
     @property
     def reach(self) -> float | None:
         """The longest affordable move, if it is the same everywhere."""
-        return self.cost.reach(self.benefit) if isinstance(self.cost, PowerCost) else None
+        return self.cost.reach(self.benefit) if is_power(self.cost) else None
 
     def price(self, features: ArrayLike, reports: ArrayLike) -> Array:
-        if isinstance(self.cost, PowerCost):
+        if is_power(self.cost):
             return self.cost(floats(features), floats(reports))
         start, end = np.broadcast_arrays(floats(features), floats(reports))
         with np.errstate(all="ignore"):
@@ -93,17 +99,17 @@ class Means:
         return origins + direction * np.where(far == 64, np.inf, distance * (1 + 2.0**-46))
 
 
-class PooledMeans:
+class PooledMobility:
     """The furthest moves that any group can afford: what a learner that knows the cost is told."""
 
-    def __init__(self, means: Sequence[Means]) -> None:
-        self._means = list(means)
+    def __init__(self, mobility: Sequence[Mobility]) -> None:
+        self._mobility = list(mobility)
 
     def highest(self, features: ArrayLike) -> Array:
-        return np.max([one.highest(features) for one in self._means], axis=0)
+        return np.max([one.highest(features) for one in self._mobility], axis=0)
 
     def lowest(self, reports: ArrayLike) -> Array:
-        return np.min([one.lowest(reports) for one in self._means], axis=0)
+        return np.min([one.lowest(reports) for one in self._mobility], axis=0)
 
     def farthest(self, reports: ArrayLike) -> Array:
-        return np.max([one.farthest(reports) for one in self._means], axis=0)
+        return np.max([one.farthest(reports) for one in self._mobility], axis=0)

@@ -21,7 +21,7 @@ BASE, RATIONAL_BASE, RATIONAL_SPENT = slice(7, 9), slice(9, 11), 11
 
 
 def column_count(lagged: bool) -> int:
-    return 12 if lagged else 7
+    return RATIONAL_SPENT + 1 if lagged else UNABLE.stop
 
 
 def jumps(segments: Sequence[Segment], thresholds: Array, columns: int) -> Array:

@@ -12,42 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.model.atoms import Atoms
 from strat_env.model.context import Context, Response, Share
-from strat_env.model.costs import Means, PooledMeans
+from strat_env.model.costs import Mobility, PooledMobility
 from strat_env.model.distributions import FAR_TAIL
+from strat_env.model.loss import Loss
 from strat_env.model.population import PooledPopulation
-from strat_env.model.responses import is_built_in
+from strat_env.model.responses import inherits_other_forms, is_built_in
 from strat_env.model.sampled import Panel
 
 # The columns of a group's figures. Each is a share of, or a mean over, the whole population.
 REJECTED_0, REJECTED_1, BURDEN, SPENT, WASTED = range(5)
-
-
-@dataclass(frozen=True)
-class Loss:
-    """The weights of the two errors."""
-
-    false_accept: float = 1.0
-    false_reject: float = 1.0
-
-    def __post_init__(self) -> None:
-        checks.number("false_accept", self.false_accept, above=0)
-        checks.number("false_reject", self.false_reject, above=0)
-
-    def of_rejecting(self, masses: Array) -> Array:
-        """How much the risk rises when these masses, with the labels on the last axis, are rejected."""
-        return self.false_reject * masses[..., 1] - self.false_accept * masses[..., 0]
-
-    def risk(self, rejected: Array, label_shares: Array) -> Array:
-        return np.maximum(self.of_rejecting(rejected) + self.false_accept * label_shares[..., 0], 0)
-
-    def one_risk(self, rejected: Array, label_shares: Array) -> float:
-        """`risk` for one pair of each, in Python numbers, which is several times faster."""
-        negatives, positives = rejected.tolist()
-        return float(max(self.false_reject * positives + self.false_accept * (label_shares.item(0) - negatives), 0))
 
 
 @dataclass(frozen=True)
@@ -79,9 +55,9 @@ class Cohort:
         points = self.context.population.distributions[1].far_lower_tail()
         if points is None or not self.context.population.label_shares[1]:
             return None
-        # Measured to a report above the bulk, so that a range far to the left does not look like a tail.
+        # Measured to the median, so that a range far to the left does not look like a tail.
         median = float(self.context.population.distributions[1].quantile(np.array(0.5)))
-        near, far = self.context.price(points, max(self.context.thresholds[1], median))
+        near, far = self.context.price(points, median)
         with np.errstate(all="ignore"):
             return float(points[1]), float(np.log(far / near) / np.log(1000))
 
@@ -117,7 +93,7 @@ def has_closed_forms(response: Response) -> bool:
     supplied = [name for name in ("below", "paid") if hasattr(response, name)]
     if len(supplied) == 1:
         raise ValueError(f"the response {response!r} has {supplied[0]}, but closed forms need both below and paid")
-    return bool(supplied)
+    return bool(supplied) and not inherits_other_forms(response)
 
 
 class Game:
@@ -130,7 +106,7 @@ class Game:
         self.group_shares = np.array([one.share * one.context.population.label_shares for one in cohorts])
         self.label_shares = self.group_shares.sum(axis=0)
         self.population = PooledPopulation([(one.share, one.context.population) for one in cohorts])
-        self.means = PooledMeans([Means(one.context.cost, one.context.benefit) for one in cohorts])
+        self.mobility = PooledMobility([Mobility(one.context.cost, one.context.benefit) for one in cohorts])
         responses = [response for one in cohorts for response, share in one.responses if share != 0]
         self.exact = all(has_closed_forms(response) for response in responses)
         self.is_built_in = all(map(is_built_in, responses))

@@ -12,9 +12,10 @@ from scipy import stats
 from scipy.special import ndtr
 
 from strat_env.arrays import Array
-from strat_env.model.costs import PowerCost
+from strat_env.model.costs import PowerCost, is_power
 from strat_env.model.distributions import FromScipy
-from strat_env.model.game import Game, Loss
+from strat_env.model.game import Game
+from strat_env.model.loss import Loss
 from strat_env.model.population import Population
 from strat_env.model.responses import Noisy, NonStrategic, Rational
 from strat_env.model.scenario import Scenario
@@ -52,7 +53,7 @@ class Gaussians:
         """None unless the game is of this kind."""
         cohort = game.cohorts[0]
         cost, population = cohort.context.cost, cohort.context.population
-        if game.group_names or not game.is_built_in or not (isinstance(cost, PowerCost) and cost.exponent == 1):
+        if game.group_names or not game.is_built_in or not (is_power(cost) and cost.exponent == 1):
             return None
         normals = [one.normal_parameters() if isinstance(one, FromScipy) else None for one in population.distributions]
         if None in normals or any(callable(share) for _, share in cohort.responses):

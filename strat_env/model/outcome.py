@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from strat_env.arrays import Array, ratio
-from strat_env.model.game import BURDEN, SPENT, WASTED, Loss
+from strat_env.model.game import BURDEN, SPENT, WASTED
+from strat_env.model.loss import Loss
 
 GROUP_KEYS = (
     "risk",

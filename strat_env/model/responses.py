@@ -14,6 +14,7 @@ t = θ, and all that is spent at t = ∞. Both take one-dimensional arrays of eq
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -156,3 +157,14 @@ def _cost_of_reaching(thresholds: Array, context: Context) -> Array:
 def is_built_in(response: object) -> bool:
     """A subclass may behave otherwise, so it is a user's response."""
     return type(response) in (NonStrategic, Rational, Noisy)
+
+
+def inherits_other_forms(response: object) -> bool:
+    """Whether it has a built-in response's closed forms, but behaves in a way of its own."""
+    kind: Any = type(response)
+    return any(
+        issubclass(kind, one)
+        and kind.__call__ is not one.__call__
+        and (kind.below is one.below or kind.paid is one.paid)
+        for one in (NonStrategic, Rational, Noisy)
+    )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.model.context import Context, Response, Share
 from strat_env.model.population import Population
@@ -16,8 +17,10 @@ def reports_of(
     response: Response, features: Array, threshold: float, rng: np.random.Generator, context: Context
 ) -> Array:
     """Calls a user's response, on its own copy of the features, and checks what comes back."""
-    reports = np.asarray(response(features.copy(), threshold, rng, context), dtype=float)
-    name = getattr(response, "__name__", response)
+    function = getattr(response, "function", response)  # a scenario file's keys are bound to it
+    name = getattr(function, "__name__", type(function).__name__)
+    with checks.users_code(f"the response {name} must take an array of features, a threshold, an rng and a context"):
+        reports = np.asarray(response(features.copy(), threshold, rng, context), dtype=float)
     if reports.shape != features.shape:
         raise ValueError(f"the response {name} gave reports of shape {reports.shape} for {features.shape} agents")
     for position in np.flatnonzero(~np.isfinite(reports))[:1]:

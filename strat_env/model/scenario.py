@@ -14,7 +14,8 @@ from strat_env import checks, limits
 from strat_env.arrays import Array, flatten
 from strat_env.model.context import Context, Response, Share
 from strat_env.model.costs import Cost, PowerCost
-from strat_env.model.game import Cohort, Game, Loss
+from strat_env.model.game import Cohort, Game
+from strat_env.model.loss import Loss
 from strat_env.model.outcome import named_figures
 from strat_env.model.population import Population
 from strat_env.model.responses import Rational
@@ -65,7 +66,7 @@ class Scenario:
         object.__setattr__(self, "thresholds", checks.interval("thresholds", self.thresholds))
         object.__setattr__(self, "benefit", checks.number("benefit", self.benefit, above=0))
         object.__setattr__(self, "responses", with_shares(self.responses))
-        object.__setattr__(self, "groups", tuple(self.groups))
+        object.__setattr__(self, "groups", tuple(_listed("groups", self.groups)))
         _require_type("loss", self.loss, Loss)
         for group in self.groups:
             _require_type("each group", group, Group)
@@ -191,7 +192,7 @@ class Scenario:
 
 
 def with_shares(responses: Responses | Response) -> tuple[tuple[Response, Share], ...]:
-    entries = [responses] if callable(responses) else list(responses)
+    entries = [responses] if callable(responses) else _listed("responses", responses)
     checks.count("the number of responses", len(entries), limit=limits.RESPONSES)
     pairs = []
     for entry in entries:
@@ -219,7 +220,8 @@ def _normalised(
         return tuple((response, share) for (response, _), share in zip(responses, constant, strict=True))
     features = np.concatenate([one.quantile(np.linspace(1e-4, 1 - 1e-4, 201)) for one in population.distributions])
     labels = np.repeat([0, 1], 201)
-    shares = np.array([np.ones(402) * (s(features, labels) if callable(s) else s) for _, s in responses])
+    with checks.users_code("a share must take arrays of features and labels"):
+        shares = np.array([np.ones(402) * (s(features, labels) if callable(s) else s) for _, s in responses])
     for at in np.flatnonzero(~(np.abs(shares.sum(axis=0) - 1) <= _SHARE_TOLERANCE) | (shares < 0).any(axis=0))[:1]:
         raise ValueError(
             f"the shares of the responses must be at least 0 and sum to 1, but for the feature "
@@ -235,6 +237,12 @@ def _require_whole(kind: str, shares: Sequence[float]) -> float:
     return whole
 
 
+def _listed(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str) or not np.iterable(values):
+        raise ValueError(f"{name} must be a list, not {values!r}")
+    return list(values)
+
+
 def _require_type(name: str, value: object, expected: type) -> None:
     if not isinstance(value, expected):
         raise ValueError(f"{name} must be a {expected.__name__}, not {value!r}; plain data goes to from_dict")
@@ -245,9 +253,9 @@ def _require_cost(context: Context) -> None:
         raise ValueError(f"cost must be a PowerCost or a function of features and reports, not {context.cost!r}")
     if context.reach is None:
         points = np.linspace(*context.thresholds, 5)
-        try:
+        with checks.users_code("a cost must take arrays of features and reports"):
             prices = context.price(points[:, None], points)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"a cost must take arrays of features and reports, but it failed: {error}") from error
         if np.isnan(prices).any():
             raise ValueError("the cost is NaN for some moves within the range of thresholds")
+        if (np.triu(prices) < -1e-12).any():
+            raise ValueError("the cost is negative for some upward moves: it is cost(features, reports), in that order")

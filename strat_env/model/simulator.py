@@ -91,6 +91,10 @@ class Oracle:
         upright = self._sign * checks.number("the threshold", threshold)
         if not np.isfinite(given).all():
             raise ValueError("the oracle needs finite features, not NaN or infinite ones")
+        if labels is not None and np.shape(labels) not in ((), given.shape):
+            raise ValueError(f"the oracle needs one label, or one for each of {given.shape} features")
+        if not given.size:
+            return given
         known = None if labels is None else np.broadcast_to(labels, given.shape).ravel()
         if known is not None and not ((known == 0) | (known == 1)).all():
             raise ValueError("the oracle's labels must be 0 or 1")

@@ -76,6 +76,7 @@ class TablePopulation(Population):
         """From a CSV, TSV, xlsx or Parquet file. The options are those of `from_frame`."""
         from strat_env.files.tables import read_table
 
+        checks.keys("option of from_file", options, ["weight", "group", "positive_label", "lower_is_better"])
         path = Path(file).expanduser()
         wanted = [name for name in (score, label, options.get("weight"), options.get("group")) if name]
         table = cls.from_frame(read_table(path, wanted, decimal=decimal), score, label, **options)
@@ -101,9 +102,20 @@ class TablePopulation(Population):
 
         Far outliers are left outside: they would spread the bins, and every grid, over empty space.
         """
-        bulk = [one.quantile(np.array([0.001, 0.999])) for one in self.distributions]
-        margin = 0.35 * np.ptp(bulk)
-        low, high = max(self.knots[0], np.min(bulk) - margin), min(self.knots[-1], np.max(bulk) + margin) + reach
+        bulk = [one.quantile(np.array([0.05, 0.95])) for one in self.distributions]
+        margin = np.ptp(bulk) or np.inf
+        low, high = max(self.knots[0], np.min(bulk) - margin), min(self.knots[-1], np.max(bulk) + margin)
+        middle = np.ptp([one.quantile(np.array([0.25, 0.75])) for one in self.distributions])
+        if reach > self.knots[-1] - self.knots[0]:
+            scores = " to ".join(f"{end:g}" for end in sorted(self.sign * self.knots[[0, -1]]))
+            warnings.warn(f"the reach, {reach:g}, spans all the scores ({scores}): check its units", stacklevel=2)
+        elif 0 < middle < (high - low) / 20:
+            warnings.warn(
+                "most scores lie in a twentieth of their range, so bins and grids over it are coarse. Give a "
+                "narrower range (--thresholds), and check for codes such as 9999 among the scores.",
+                stacklevel=2,
+            )
+        high += reach
         ends = sorted(self.sign * np.array([low, high + (high - low) / 100]))
         return float(ends[0]), float(ends[1])
 
@@ -173,6 +185,8 @@ def _split(features: Array, positive: Array, masses: Array, groups: Any) -> dict
     for position in np.flatnonzero(codes < 0)[:1]:
         raise ValueError(f"groups[{position}] is missing: fill it in or remove that row")
     checks.count("the number of groups", len(names), limit=limits.GROUPS)
+    if len(set(map(str, names))) < len(names):
+        raise ValueError(f"two groups read alike, among {list(names)}: give each group one spelling")
     found = {}
     for name, code in sorted((str(name), code) for code, name in enumerate(names)):
         rows = codes == code

@@ -49,3 +49,12 @@ def test_the_recommendation_has_the_least_worst_regret_over_the_ranges():
 def test_ranges_that_are_points_recommend_the_optimum():
     found = robust_threshold(mixed(0.4), reach=1).recommended
     assert (found.threshold, found.worst_regret) == pytest.approx((solve(mixed(0.4)).optimal_threshold, 0), abs=1e-6)
+
+
+def test_the_recommendation_does_not_depend_on_how_much_of_the_range_is_empty():
+    narrow, wide = (
+        robust_threshold(gaussian(Rational(), thresholds=ends), reach=(0.2, 0.6), shares={"rational": (0.2, 0.8)})
+        for ends in ((-1, 3), (-1, 1000))
+    )
+    assert wide.recommended.threshold == pytest.approx(narrow.recommended.threshold, abs=0.003)
+    assert wide.recommended.worst_regret == pytest.approx(narrow.recommended.worst_regret, abs=3e-4)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from support import REFERENCE, gaussian, mixed, preset
 
-from strat_env import Noisy, NonStrategic, Population, Rational, Scenario, solve
+from strat_env import Noisy, NonStrategic, Population, PowerCost, Rational, Scenario, solve
 
 
 @pytest.mark.parametrize("name", REFERENCE)
@@ -53,3 +53,19 @@ def test_retraining_ends_where_retraining_on_a_fine_grid_does(scenario):
         path.append(grid[np.argmin(scenario.decoupled_risk(path[-1], grid))])
     expected = solution.retraining_cycle or (solution.retraining_limit,) * 2
     assert (min(path[125:]), max(path[125:])) == pytest.approx(expected, abs=2 * (grid[1] - grid[0]))
+
+
+@pytest.mark.parametrize("response", [NonStrategic(), Rational(), Noisy(0.02)])
+def test_labels_that_lie_far_apart_are_parted_where_their_tails_cross(response):
+    apart = Population(stats.norm(0, 0.05), stats.norm(1, 0.05))
+    found = solve(gaussian(response, population=apart, cost=PowerCost.with_reach(0.1)))
+    assert found.naive_threshold == pytest.approx(0.5, abs=4e-4)
+    if isinstance(response, Noisy):
+        assert 0.5 < found.optimal_threshold < 0.6
+    else:
+        assert found.optimal_threshold == pytest.approx(0.6 if response == Rational() else 0.5, abs=4e-4)
+
+
+@pytest.mark.parametrize(("non_strategic", "peak"), [(0.9995, 0.51506), (0.9999, 0.50675), (0.99999, 0.50214)])
+def test_a_small_sawtooth_has_the_peak_of_lemma_13(non_strategic, peak):
+    assert solve(mixed(non_strategic)).retraining_cycle == pytest.approx((0.5, peak), abs=1e-4)

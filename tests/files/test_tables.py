@@ -40,6 +40,12 @@ FORMS = {
     "an index": FRAME.to_csv().encode(),
     "yes and no": relabelled("no", "Yes").encode(),
     "TRUE and FALSE": relabelled("FALSE", "TRUE").encode(),
+    "-1 and 1": relabelled("-1", "1").encode(),
+    "F and T": relabelled("F", "T").encode(),
+    "a title with the names": ("Shown:,score,repaid,region,weight\n" + FRAME.assign(a="x", b="y").to_csv()).encode(),
+    "a title with an open quote": ('"Spring\n' + CLEAN).encode(),
+    "wrapped headers": FRAME.assign(**{"in\n(EUR)": 1}).rename(columns={"score": "sco\nre"}).to_csv().encode(),
+    "a note of two lines": FRAME.assign(note="one, two\nthree").to_csv().encode(),
     "1.0 and 0.0": relabelled("0.0", "1.0").encode(),
 }
 
@@ -49,6 +55,7 @@ def read(tmp_path, content, **options):
     return TablePopulation.from_file(tmp_path / "t.csv", **COLUMNS | options)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("form", FORMS)
 def test_a_file_as_people_save_it_is_the_clean_table(tmp_path, form):
     assert read(tmp_path, FORMS[form]) == TablePopulation.from_frame(FRAME, **COLUMNS)
@@ -83,6 +90,10 @@ def test_an_ambiguous_mark_must_be_named(tmp_path):
         ("Title\n\n" + CLEAN.replace("2.0,", "n/a,"), "row 7, column 'score': 'n/a' is not a number"),
         (CLEAN.replace("2.0,1", "2.0,"), "row 5, column 'repaid'"),
         (CLEAN.replace("2.0,1", "2.0,maybe"), "row 5.*third label"),
+        (CLEAN.replace("2.0,1", "2.0,-1"), "row 5.*third label"),
+        (CLEAN.replace("2.0,", "200%,"), "row 2.*no % sign"),
+        ("score\trepaid\tregion\tweight\n987\t0\ta\t1\n1.113\t1\ta\t1", "row 3.*thousands mark"),
+        ("score;repaid;region;weight\n6.5;0;a;1,200\n7.5;1;a;3,400", "row 2, column 'weight'.*thousands mark"),
         (CLEAN.replace("2.5", "-2.5"), "row 3, column 'weight'.*below 0"),
         (CLEAN.replace("2.0,", "2,0,"), "row 5 has more cells"),
         (CLEAN.replace("1250", "12\x0050"), "row 3.*NUL"),
@@ -103,3 +114,9 @@ def test_a_damaged_file_is_refused(tmp_path, name):
     (tmp_path / name).write_text(CLEAN)
     with pytest.raises(ValueError, match="cannot be read as a table"):
         TablePopulation.from_file(tmp_path / name, **COLUMNS)
+
+
+def test_rows_between_stray_quotes_are_not_lost_in_silence(tmp_path):
+    text = FRAME.assign(note=["a", "@5 inch", "b", "c", "12@", "d"]).to_csv(index=False).replace("@", '"')
+    with pytest.warns(UserWarning, match="line 3 makes one cell of the next 3 lines"):
+        read(tmp_path, text)

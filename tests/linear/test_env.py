@@ -173,3 +173,14 @@ def test_the_summary_is_that_of_the_sample(kind):
     expected = [*(len(own) / 1000 for own in reports), *rejected, *np.ravel([own.mean(axis=0) for own in reports])]
     assert summary == pytest.approx([*expected, *RULES[0], -reward, 0.01], abs=1e-6)
     assert reward == pytest.approx(same_reward)
+
+
+def test_a_frame_and_its_own_label_column_are_read_as_meant(tmp_path):
+    frame = pd.DataFrame({"a": [0.0, 1, 2, 3], "flag": [True, False, True, True], "y": [0, 0, 1, 1]})
+    assert make("Linear-v0", features=frame, labels=frame.y).unwrapped.columns == ("a", "flag")
+    with pytest.raises(ValueError, match="another order"):
+        make("Linear-v0", features=frame, labels=frame.y[::-1])
+    frame.to_csv(tmp_path / "t.csv")
+    with pytest.warns(UserWarning, match="column 1 has no title"):
+        from_file = make("Linear-v0", file=tmp_path / "t.csv", labels="y").unwrapped
+    assert from_file.problem.identity() == make("Linear-v0", features=frame, labels="y").unwrapped.problem.identity()

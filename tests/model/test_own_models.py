@@ -5,7 +5,18 @@ import pytest
 from scipy import stats
 from support import Undisguised, assert_mean, gaussian, make, overshoot, uphill_cost
 
-from strat_env import Noisy, Oracle, Population, Rational, Scenario, register_response, responses_for, simulate, solve
+from strat_env import (
+    Noisy,
+    Oracle,
+    Population,
+    PowerCost,
+    Rational,
+    Scenario,
+    register_response,
+    responses_for,
+    simulate,
+    solve,
+)
 from strat_env.testing import check_cost, check_response
 
 
@@ -98,3 +109,29 @@ def test_the_contract_check_names_a_responses_fault(response, fault):
 def test_the_contract_check_names_a_costs_fault():
     with pytest.raises(AssertionError, match="not valid"):
         check_cost(lambda x, t: np.maximum(t - x, 0))
+
+
+def test_a_subclass_that_behaves_otherwise_does_not_keep_its_parents_mathematics():
+    class Half(Rational):
+        def __call__(self, features, threshold, rng, context):
+            return np.where((features < threshold) & (features >= threshold - 0.5), threshold, features)
+
+    class Double(PowerCost):
+        def __call__(self, features, reports):
+            return 2 * np.abs(reports - features)
+
+    assert gaussian(Half()).risk(1) == pytest.approx(0.06681, abs=1e-4)
+    assert gaussian(Rational(), cost=Double()).risk(1) == pytest.approx(0.06681, abs=1e-5)
+
+
+def test_a_response_that_fails_is_named_with_its_line():
+    def for_one_agent(feature, threshold, rng, context):
+        return threshold if feature < threshold else feature
+
+    with pytest.raises(ValueError, match=r"for_one_agent must take an array.*test_own_models.py, line \d+"):
+        gaussian(for_one_agent).risk(1)
+
+
+def test_a_cost_with_its_arguments_swapped_is_refused():
+    with pytest.raises(ValueError, match="negative for some upward moves"):
+        gaussian(Rational(), cost=lambda reports, features: reports - features)

@@ -99,3 +99,10 @@ def test_a_scenario_is_an_immutable_value():
 def test_an_impossible_scenario_is_refused_with_its_cause(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_the_burden_counts_a_tail_that_is_only_just_light_enough():
+    heavy = Population(stats.norm(), stats.t(2.2, 1, 0.3))
+    assert gaussian(Rational(), population=heavy, cost=PowerCost(1, 2)).burden(1) == pytest.approx(
+        heavy.distributions[1].source.var() / 2, abs=1e-7
+    )

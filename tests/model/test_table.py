@@ -94,3 +94,27 @@ def test_ficos_four_groups_pool_to_the_whole():
     )
     assert {key: split[key] for key in whole} == pytest.approx(whole)
     assert len([key for key in split if key.startswith("burden/")]) == 4
+
+
+def test_one_outlier_among_few_rows_does_not_stretch_the_default_range():
+    scores, labels = rows(100)
+    clean = TablePopulation(scores, labels).default_range(0.5)
+    stretched = TablePopulation(np.append(scores, 99999), np.append(labels, 1)).default_range(0.5)
+    assert np.ptp(stretched) < 2 * np.ptp(clean)
+
+
+def test_a_range_that_is_mostly_empty_and_a_reach_in_other_units_are_warned_of():
+    scores, labels = rows(100)
+    with pytest.warns(UserWarning, match="codes such as 9999"):
+        TablePopulation(np.where(np.arange(100) < 15, 9999, scores), labels).default_range(0.5)
+    with pytest.warns(UserWarning, match="check its units"):
+        TablePopulation(scores, labels).default_range(25)
+
+
+def test_a_users_response_gets_the_middle_of_the_best_interval_too():
+    def rational(features, threshold, rng, context):
+        return Rational()(features, threshold, rng, context)
+
+    population = TablePopulation([0.1, 0.3, 0.6, 0.9], [0, 0, 1, 1])
+    scenario = gaussian(rational, population=population, thresholds=(0, 1), cost=PowerCost.with_reach(0.3))
+    assert solve(scenario).optimal_threshold == pytest.approx(0.75, abs=0.01)

@@ -67,6 +67,11 @@ def test_flags_amount_to_the_scenario_file_that_they_write(run):
     )
 
 
+def test_a_printed_threshold_has_the_risk_that_stands_beside_it(run):
+    Path("t.csv").write_text("score,repaid\n0,0\n500.00001,0\n500.00003,1\n1000,1")
+    assert "naive 500.00002 0.00000" in words(run(f"solve {DATA} --reach 100 --rational 0%")[1])
+
+
 def test_ranges_give_a_recommendation_and_say_what_was_measured(run):
     out = words(run(f"solve {DATA} --reach 0.2:0.8 --rational 0.2:0.9")[1])
     assert all(part in out for part in ("Measured: the scores and outcomes of 300 rows", "Assumed:", "all-rational"))

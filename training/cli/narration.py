@@ -100,8 +100,22 @@ class Findings:
         ]
 
     def _at(self, threshold: float) -> str:
-        """To about a ten-thousandth of the range."""
-        return number(threshold, int(np.clip(4 - np.floor(np.log10(self.scenario.game.width)), 0, 15)))
+        return number(threshold, self._decimals)
+
+    @cached_property
+    def _decimals(self) -> int:
+        """To about a ten-thousandth of the range, or of ten reaches."""
+        game = self.scenario.game
+        scale = min(game.width, *(10 * (one.context.reach or np.inf) for one in game.cohorts))
+        return int(np.clip(4 - np.floor(np.log10(scale)), 0, 15))
+
+    def _to_deploy(self, threshold: float) -> str:
+        """With enough decimals to keep its risk: on a table, rounding can carry it over a row."""
+        if not (self.scenario.game.has_atoms and self.solution.exact):
+            return self._at(threshold)
+        risk = self.scenario.risk(threshold)
+        enough = (at for at in range(self._decimals, 17) if abs(self.scenario.risk(round(threshold, at)) - risk) < 5e-6)
+        return number(threshold, next(enough, 17))
 
     def tell(self) -> None:
         solution = self.solution
@@ -114,21 +128,24 @@ class Findings:
         print()
         keys = ("risk", "burden", "spent", "wasted")
         rows = [
-            [name, self._at(one["threshold"]), *(number(one[key], 5) for key in keys)]
+            [name, self._to_deploy(one["threshold"]), *(number(one[key], 5) for key in keys)]
             for name, one in self._outcomes.items()
         ]
         print_table(["", "Threshold", "Risk", "Burden", "Spent", "Wasted"], rows)
         print()
         if self.capped is not None:
             _say(f"The capped threshold is the best with a burden of at most {self.cap:g}.")
-        if solution.optimal_threshold in self.scenario.thresholds:
-            _say("The optimum is at an end of the range: a wider range may hold a better one.")
+        if min(self.scenario.risk(self.scenario.thresholds)) <= solution.optimal_risk + 1e-12:
+            _say("The risk is least at an end of the range: a wider range may hold a better threshold.")
         _say(*self._retraining())
         if len(trade := self._trade()) > 1:
             print("\nRisk against burden, between the naive and the optimal threshold:")
             print_table(
                 ["Threshold", "Risk", "Burden"],
-                [[self._at(one["threshold"]), number(one["risk"], 5), number(one["burden"], 5)] for one in trade],
+                [
+                    [self._to_deploy(one["threshold"]), number(one["risk"], 5), number(one["burden"], 5)]
+                    for one in trade
+                ],
                 (),
             )
         self._tell_robust()
@@ -180,7 +197,7 @@ class Findings:
         _say(
             f"The figures above are for the middle of the assumed ranges ({', '.join(spans)}). Over all of them "
             f"({self.robust.models} models), the least worst-case regret is at "
-            f"{self._at(self.robust.recommended.threshold)}:"
+            f"{self._to_deploy(self.robust.recommended.threshold)}:"
         )
         named = {
             "recommended": self.robust.recommended,
@@ -190,7 +207,7 @@ class Findings:
         rows = [
             [
                 name,
-                self._at(one.threshold),
+                self._to_deploy(one.threshold),
                 *(number(value, 5) for value in (one.worst_regret, one.best_risk, one.worst_risk)),
             ]
             for name, one in named.items()

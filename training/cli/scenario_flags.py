@@ -85,7 +85,7 @@ class ScenarioFlags:
         if text is None:
             return None
         try:
-            numbers = [float(part) for part in text.split(":")]
+            numbers = [float(part.removesuffix("%")) / (100 if "%" in part else 1) for part in text.split(":")]
         except ValueError:
             raise ValueError(f"{flag} takes a number, or a range such as 0.2:0.6, not {text!r}") from None
         return as_range(flag, numbers[0] if len(numbers) == 1 else tuple(numbers))  # type: ignore[arg-type]
@@ -161,7 +161,8 @@ class ScenarioFlags:
             raise ValueError(f"--data needs --score, --label and --reach, and --{missing} is missing")
         names = ("positive_label", "group", "weight", "lower_is_better", "decimal")
         table = TablePopulation.from_file(file, self.score, self.label, **{name: getattr(self, name) for name in names})
-        return Scenario(population=table, thresholds=table.default_range(reach[1]), cost=PowerCost.with_reach(reach[1]))
+        thresholds = self.span("thresholds") or table.default_range(reach[1])
+        return Scenario(population=table, thresholds=thresholds, cost=PowerCost.with_reach(reach[1]))
 
     def _linear(self, keywords: dict[str, Any]) -> dict[str, Any]:
         self._refuse(

@@ -1,5 +1,6 @@
 """`strat-env solve`."""
 
+import itertools
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -85,5 +86,15 @@ def _solve_linear(problem: Any, as_json: bool) -> None:
     readable = problem.in_original_units(reference.rule)
     if as_json:
         print(json.dumps(asdict(reference) | {"rule": reference.rule.tolist()} | asdict(readable), indent=1))
-    else:
-        print(f"Risk {reference.risk:.4f}: {readable}\nThis is {reference.method}. The behaviour is assumed.")
+        return
+    behaviour, mobility = problem.behaviour, problem.mobility
+    kinds = [
+        f"{share:.0%} " + (f"noisy (sigma {sigma:g})" if sigma else "rational") for sigma, share in behaviour.seekers
+    ]
+    kinds += [f"{share:.0%} shift (epsilon {epsilon:g})" for epsilon, share in behaviour.shifters]
+    mutable = ", ".join(itertools.compress(problem.columns, mobility.mutable)) or "no column"
+    print(f"Risk {reference.risk:.4f}: {readable}\nThis is {reference.method}.")
+    print(
+        f"Assumed: {mutable} can be gamed, with a reach of {mobility.reach:.4g} in standard deviations; "
+        f"{', '.join(kinds) or 'nobody moves'}."
+    )

@@ -152,7 +152,7 @@ def _learner(standing: Standing) -> dict[str, Any]:
         "name": standing.name,
         "episodes": episodes,
         "total": tally.scores["mean_risk"].size,
-        "rule": [[column, f"{weight:.4g}"] for column, weight in rule],
+        "rule": [[column, f"{weight:.10g}"] for column, weight in rule],
     }
 
 
