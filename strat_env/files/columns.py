@@ -1,6 +1,7 @@
 """A table's cells as numbers, labels and names. Every error names the row, the column and the way out."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -191,9 +192,7 @@ class Columns:
     def names(self, name: Any) -> Array:
         """Spellings that differ in case or spaces alone are one name, spelt as most rows have it."""
         column, codes, values = self._distinct(name)
-        texts = [
-            " ".join(str(int(one) if isinstance(one, float) and one.is_integer() else one).split()) for one in values
-        ]
+        texts = [_tidy(int(one) if isinstance(one, float) and one.is_integer() else one) for one in values]
         self._refuse(name, column, np.array([not text for text in texts])[codes], "is empty", _FIX)
         spelling: dict[str, str] = {}
         for at in np.argsort(-np.bincount(codes), kind="stable"):
@@ -206,6 +205,10 @@ def _as_floats(text: pd.Series) -> Array:
     return np.array(text.astype("float64[pyarrow]").to_numpy(dtype=float))
 
 
+def _tidy(value: Any) -> str:
+    return unicodedata.normalize("NFC", " ".join(str(value).split()))
+
+
 def _label_word(value: Any) -> str:
-    word = re.sub(r"^(-?\d+)[.,]0*$", r"\1", " ".join(str(value).casefold().split()))
+    word = re.sub(r"^(-?\d+)[.,]0*$", r"\1", _tidy(value).casefold())
     return "1" if word in _YES else "0" if word in _NO else word

@@ -37,6 +37,7 @@ FORMS = {
     "other headers": CLEAN.replace("score,repaid", " SCORE , Repaid").encode(),
     "spaces": CLEAN.replace(",", ", ").encode(),
     "full-width digits": CLEAN.replace("1250", "１２５０").encode(),
+    "decomposed accents": CLEAN.replace("ü", "u\u0308", 1).encode(),
     "an index": FRAME.to_csv().encode(),
     "yes and no": relabelled("no", "Yes").encode(),
     "TRUE and FALSE": relabelled("FALSE", "TRUE").encode(),

@@ -181,10 +181,16 @@ class Findings:
             f"the optimum's, and its burden is {number(solution.retraining_burden, 5)}, which is",
             f"{number(abs(extra_burden), 5)} {'above' if extra_burden > 0 else 'below'} the optimum's.",
             f"Locally stable: {', '.join(places)}{more}." if places else "No threshold is locally stable.",
-            f"On a table, this is judged on a grid with steps of {solution.grid_step:.3g}."
-            if solution.grid_step
-            else "",
+            self._about_the_grid(),
         ]
+
+    def _about_the_grid(self) -> str:
+        step = self.solution.grid_step
+        if step is None:
+            return ""
+        coarse = any(step > (one.context.reach or np.inf) / 4 for one in self.scenario.game.cohorts)
+        advice = ", which is coarse beside the reach: narrow the range (--thresholds) to be sure" if coarse else ""
+        return f"On a table, this is judged on a grid with steps of {step:.3g}{advice}."
 
     def _tell_robust(self) -> None:
         if self.robust is None:
