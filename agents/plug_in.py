@@ -14,6 +14,8 @@ from strat_env.envs.observation import ObservationView
 # The model is an approximation: beyond this many agents a round, its misfit would outweigh their noise.
 _MOST_AGENTS = 20_000
 _MOST_BINS = 64
+# Only with the threshold on a bin edge does a histogram tell rational agents from those who just miss it.
+_ROUNDS_ON_AN_EDGE = 3
 _CANDIDATES = np.linspace(0, 1, 257)
 
 
@@ -52,11 +54,14 @@ class PlugIn(BuiltIn):
         return shares * min(self._rules.sample_size or _MOST_AGENTS, _MOST_AGENTS)
 
     def _deploy(self, candidate: int) -> float:
-        self._candidate = candidate
-        return float(self._rules.range[0] + self._rules.width * self._candidates[candidate])
+        self._deployed = float(self._candidates[candidate])
+        if self._rounds < _ROUNDS_ON_AN_EDGE:
+            edges = self._kept_edges / self._rules.bins
+            self._deployed = float(edges[np.argmin(np.abs(edges - self._deployed))])
+        return float(self._rules.range[0] + self._rules.width * self._deployed)
 
     def update(self, observation: Array, reward: float) -> None:
-        self._fit.add(float(self._candidates[self._candidate]), self._counts(observation))
+        self._fit.add(self._deployed, self._counts(observation))
         self._rounds += 1
         if self._rounds >= self._next_fit:
             self._next_fit = int(self._rounds * self.settings.refit_growth) + 1

@@ -37,6 +37,7 @@ class Standing:
 
     tally: Tally
     rank: int | None
+    shares_rank: bool
     tied_with: list[str]
     estimates: dict[str, Estimate]
 
@@ -87,7 +88,9 @@ class Ranking:
         standings = []
         for tally in [*whole, *(one for one in tallies if one.failures)]:
             estimates = {key: statistics.estimate(tally.scores[key]) for key in SCORES}
-            standings.append(Standing(tally, ranks.get(tally.contender.name), ties[tally.contender.name], estimates))
+            rank = ranks.get(tally.contender.name)
+            shared = list(ranks.values()).count(rank or 0) > 1
+            standings.append(Standing(tally, rank, shared, ties[tally.contender.name], estimates))
         return cls(cell, standings, pairs)
 
     @property

@@ -154,3 +154,8 @@ def test_a_learner_of_samples_says_so_where_it_would_get_summaries():
         run_episode(make("Linear-v0"), learner, 0)
     with pytest.raises(ValueError, match="flat observations"):
         LearnerPolicy(learner, make("Linear-v0", observation="sample"))
+
+
+@pytest.mark.parametrize("seed", [9953215986202, 106062348252201])
+def test_plug_in_does_not_take_rational_agents_for_ones_who_just_miss_the_threshold(seed):
+    assert play("plug-in", "Mixed-v0", seed).final_regret < 0.002

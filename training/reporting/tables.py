@@ -49,9 +49,8 @@ def with_bounds(estimate: Estimate, digits: int = 4) -> str:
 
 def row(standing: Standing) -> list[str]:
     tally = standing.tally
-    rank = (
-        f"{standing.rank}{'=' * bool(standing.tied_with)}" if standing.rank else "failed" if tally.failures else "ref"
-    )
+    unranked = "failed" if tally.failures else "ref"
+    rank = f"{standing.rank}{'=' * standing.shares_rank}" if standing.rank else unranked
     seeds = f" × {standing.training_seeds}" if standing.training_seeds > 1 else ""
     return [
         rank,
