@@ -8,7 +8,10 @@ from support import overshoot
 
 import strat_env
 
-strat_env.register_response("own_overshoot")(overshoot)
+
+@strat_env.register_response("own_overshoot")
+def own_overshoot(features, threshold, rng, context, margin):
+    return overshoot(features, threshold, rng, context, margin=margin)
 
 
 class Constant:
@@ -43,5 +46,6 @@ class Stops(Constant):
         if order.exists():
             name = order.read_text()
             order.unlink()
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
             os.kill(os.getpid(), getattr(signal, name))
         return self.threshold
