@@ -90,7 +90,7 @@ def name_of(learner: Any) -> str:
     return str(getattr(learner, "name", type(learner).__name__))
 
 
-def require_learner(learner: Any, arena: ThresholdArena | LinearArena | None = None) -> None:
+def require_learner(learner: Any, arena: ThresholdArena | LinearArena) -> None:
     """Raises a ValueError unless it follows the protocol and can play in this arena."""
     name = name_of(learner)
     for attribute in ("needs", "reset", "act", "update", "recommend"):
@@ -99,8 +99,6 @@ def require_learner(learner: Any, arena: ThresholdArena | LinearArena | None = N
     if isinstance(learner.needs, str):
         raise ValueError(f"the needs of {name} must be a tuple of names, such as ({learner.needs!r},)")
     checks.keys(f"need of {name}:", learner.needs, NEEDS)
-    if arena is None:
-        return
     if arena.kind not in getattr(learner, "fits", (arena.kind,)) or set(learner.needs) - set(arena.offers):
         raise misfit(name, arena.kind)
     if hasattr(learner, "require_fit"):

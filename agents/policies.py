@@ -65,10 +65,11 @@ class LearnerPolicy:
     def __init__(self, learner: Learner, env: Any, seed: int = 0) -> None:
         if isinstance(env.observation_space, Dict):
             raise ValueError('a learner can act as a policy only on flat observations, not with observation="sample"')
-        require_learner(learner, arena_for(env))
+        arena = arena_for(env)
+        require_learner(learner, arena)
         if learner.needs:
             raise ValueError(f"only a learner without needs can act as a policy; this one needs {list(learner.needs)}")
-        self._learner, self._rules = learner, arena_for(env).rules
+        self._learner, self._rules = learner, arena.rules
         self._rng = np.random.default_rng(seed)
 
     def predict(

@@ -13,7 +13,8 @@ from strat_env import ObservationView, TablePopulation, simulate
 from strat_env.envs.draw import multinomial, placed
 from strat_env.envs.presets import THRESHOLD_PRESETS
 from strat_env.training.environments import Environment
-from strat_env.training.rl.models import make_model, one_thread
+from strat_env.training.repeatable import one_torch_thread
+from strat_env.training.rl.models import make_model
 from strat_env.training.rl.settings import Recipe
 
 NOISY, ENVS = "StratEnv/Noisy-v0", 1024
@@ -118,7 +119,7 @@ def _share(name: str, overrides: dict[str, Any]) -> float:
         return result
 
     model.env.unwrapped.step_wait = timed
-    with one_thread():
+    with one_torch_thread():
         whole = best_times({name: partial(model.learn, 64_000)}, 1)[name]
     return float(sum(spent) / whole)
 

@@ -16,6 +16,19 @@ def _thread_pools() -> ThreadpoolController:
 
 
 @contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """More threads only slow small networks down, and would make results depend on the machine's cores."""
+    import torch  # it comes with the rl extra
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def repeatable() -> Iterator[None]:
     """One thread, since sums depend on the number; the caller's global generators are put back after."""
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
@@ -25,8 +38,7 @@ def repeatable() -> Iterator[None]:
         stack.enter_context(_thread_pools().limit(limits=1))
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_rng_state, torch.get_rng_state())
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
+            stack.enter_context(one_torch_thread())
         yield
 
 

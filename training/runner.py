@@ -52,12 +52,12 @@ class Runner:
             name = digest([self._keys[id(environment), id(entrant)], seeds[start : start + size]])
             yield self._folder / PARTS / f"{name}.npz", seeds[start : start + size]
 
-    def _policy_folder(self, recipe: Recipe) -> Path:
-        return self._policy_folders[id(recipe)]
+    def _training_failure(self, entrant: Any) -> dict[str, Any] | None:
+        return self._untrained.get(self._policy_folders[id(entrant)]) if isinstance(entrant, Recipe) else None
 
     def parts(self, environment: Environment, entrant: Any) -> Iterator[Part]:
         """In the order of the seeds, one in memory at a time."""
-        untrained = self._untrained.get(self._policy_folder(entrant)) if isinstance(entrant, Recipe) else None
+        untrained = self._training_failure(entrant)
         for path, seeds in self._chunks(environment, entrant):
             if untrained:
                 failures = [untrained | {"seed": seed, "error": f"in training, {untrained['error']}"} for seed in seeds]
@@ -79,7 +79,7 @@ class Runner:
             for path, seeds in self._chunks(environment, entrant)
             if not self._has(path)
         }
-        recipes = {self._policy_folder(one): one for _, one, _ in missing.values() if isinstance(one, Recipe)}
+        recipes = {self._policy_folders[id(one)]: one for _, one, _ in missing.values() if isinstance(one, Recipe)}
         self._train(
             {path: one for path, one in recipes.items() if not (path / FINISHED).exists()},
             jobs,
@@ -91,14 +91,14 @@ class Runner:
 
         def parcel(value: Any) -> workers.Parcel:
             if id(value) not in parcels:
-                loaded = TrainedPolicy(self._policy_folder(value)) if isinstance(value, Recipe) else value
+                loaded = TrainedPolicy(self._policy_folders[id(value)]) if isinstance(value, Recipe) else value
                 parcels[id(value)] = workers.Parcel(loaded, plugins)
             return parcels[id(value)]
 
         playable = {
             path: (environment, entrant, seeds)
             for path, (environment, entrant, seeds) in missing.items()
-            if self._policy_folders.get(id(entrant)) not in self._untrained
+            if not self._training_failure(entrant)
         }
         tasks = [
             joblib.delayed(workers.play)((path, len(seeds)), parcel(environment), parcel(entrant), seeds)

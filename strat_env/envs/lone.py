@@ -35,8 +35,9 @@ class LoneStep:
     @classmethod
     def of(cls, core: Core) -> "LoneStep | None":
         kernel = core.source.kernel
-        usable = isinstance(kernel, ScenarioKernel) and kernel.is_tabulated and not core.source.lagged
-        return cls(core, kernel) if usable and isinstance(kernel, ScenarioKernel) else None
+        if isinstance(kernel, ScenarioKernel) and kernel.is_tabulated and not core.source.lagged:
+            return cls(core, kernel)
+        return None
 
     def reset(self, rng: np.random.Generator) -> Array:
         observation, _, _ = self._draw(self._kernel.base(slice(None)), [0.0, 0.0], 1, True, rng)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.files.names import plain
+from strat_env.files.names import cell_text, plain
 
 _YES = frozenset(["1", "true", "yes", "y", "wahr", "ja", "vrai", "oui"])
 _NO = frozenset(["0", "false", "no", "n", "falsch", "nein", "faux", "non"])
@@ -192,7 +192,7 @@ class Columns:
     def names(self, name: Any) -> Array:
         """Spellings that differ in case or spaces alone are one name, spelt as most rows have it."""
         column, codes, values = self._distinct(name)
-        texts = [_tidy(int(one) if isinstance(one, float) and one.is_integer() else one) for one in values]
+        texts = [_tidy(cell_text(one)) for one in values]
         self._refuse(name, column, np.array([not text for text in texts])[codes], "is empty", _FIX)
         spelling: dict[str, str] = {}
         for at in np.argsort(-np.bincount(codes), kind="stable"):

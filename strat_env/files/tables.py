@@ -22,6 +22,7 @@ from pyarrow import parquet
 
 from strat_env import checks, limits
 from strat_env.files.columns import Columns, position_of
+from strat_env.files.names import cell_text
 from strat_env.files.text import read_text, require_file
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -58,7 +59,7 @@ def _find_header(
     candidates = []
     for way, rows in readings:
         for number, row in enumerate(rows):
-            titles = [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() for cell in row]
+            titles = [cell_text(cell).strip() for cell in row]
             matched = sum(bool(position_of(name, titles)) for name in wanted)
             filled = sum(map(bool, titles))
             # A title may hold the names too, but fewer cells. A row of data may, but it has numbers.

@@ -99,14 +99,17 @@ class Findings:
             f"a false acceptance costs {loss.false_accept:g} and a false rejection {loss.false_reject:g}",
         ]
 
+    @property
+    def _least_reach(self) -> float:
+        return min(one.context.reach or np.inf for one in self.scenario.game.cohorts)
+
     def _at(self, threshold: float) -> str:
         return number(threshold, self._decimals)
 
     @cached_property
     def _decimals(self) -> int:
         """To about a ten-thousandth of the range, or of ten reaches."""
-        game = self.scenario.game
-        scale = min(game.width, *(10 * (one.context.reach or np.inf) for one in game.cohorts))
+        scale = min(self.scenario.game.width, 10 * self._least_reach)
         return int(np.clip(4 - np.floor(np.log10(scale)), 0, 15))
 
     def _to_deploy(self, threshold: float) -> str:
@@ -188,7 +191,7 @@ class Findings:
         step = self.solution.grid_step
         if step is None:
             return ""
-        coarse = any(step > (one.context.reach or np.inf) / 4 for one in self.scenario.game.cohorts)
+        coarse = step > self._least_reach / 4
         advice = ", which is coarse beside the reach: narrow the range (--thresholds) to be sure" if coarse else ""
         return f"On a table, this is judged on a grid with steps of {step:.3g}{advice}."
 

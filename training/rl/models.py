@@ -1,12 +1,9 @@
 """Builds Stable-Baselines3's environments and models from a recipe."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
@@ -21,17 +18,6 @@ class _FallingToZero:
 
     def __call__(self, progress_remaining: float) -> float:
         return self.start * max(progress_remaining, 0.0)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """More threads only slow small networks down, and would make results depend on the machine's cores."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def make_envs(recipe: Recipe, count: int) -> StratVecEnv:

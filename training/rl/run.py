@@ -18,9 +18,10 @@ from stable_baselines3.common.vec_env import VecMonitor
 
 from strat_env.training import storage
 from strat_env.training.progress import Advance
+from strat_env.training.repeatable import one_torch_thread
 from strat_env.training.reporting.plots import learning_curve
 from strat_env.training.rl import folder as layout
-from strat_env.training.rl.models import make_envs, make_model, one_thread
+from strat_env.training.rl.models import make_envs, make_model
 from strat_env.training.rl.settings import Recipe, algorithm_class
 from strat_env.training.seeds import seeds_for_training
 
@@ -30,7 +31,7 @@ _CURVE_EPISODES, _LONGEST_CURVE_EPISODE = 8, 1000
 
 def train_into(recipe: Recipe, folder: Path, advance: Advance, *, checkpoints: bool = True) -> None:
     """A run that is interrupted and continued ends with the same policy as one that is not."""
-    with one_thread():
+    with one_torch_thread():
         resumed = (folder / layout.RESUME).exists()
         model, curve = _restore(recipe, folder) if resumed else (make_model(recipe), [])
         has_board = checkpoints and find_spec("tensorboard")
