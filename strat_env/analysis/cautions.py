@@ -20,11 +20,25 @@ _BEYOND_CHANCE = 8
 _MORE_THAN_STRAYS = 5
 
 
+def warnings_of(scenario: Scenario) -> list[str]:
+    """Returns every reason to doubt the figures that a scenario's tables give. It is empty without a table."""
+    tables = _tables(scenario)
+    return [*filter(None, (table.wrong_way for table in tables)), *_doubts(scenario)] if tables else []
+
+
 def warn_of(scenario: Scenario) -> None:
-    tables = [one for one in scenario.populations if isinstance(one, TablePopulation)]
-    found = [_range_cuts_off(scenario), *(_history(table) for table in tables)]
-    for text in filter(None, dict.fromkeys(found)):
+    """Warns of each reason for doubt, but for those that a table gave when it was read."""
+    for text in _doubts(scenario):
         warnings.warn(text, stacklevel=3)
+
+
+def _tables(scenario: Scenario) -> list[TablePopulation]:
+    return [population for population in scenario.populations if isinstance(population, TablePopulation)]
+
+
+def _doubts(scenario: Scenario) -> list[str]:
+    found = [_range_cuts_off(scenario), *map(_history, _tables(scenario))]
+    return [text for text in dict.fromkeys(found) if text]
 
 
 def _range_cuts_off(scenario: Scenario) -> str | None:

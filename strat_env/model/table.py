@@ -52,14 +52,20 @@ class TablePopulation(Population):
         self._groups = {} if rows.groups is None else _split(features, positive, masses, rows.groups)
         self._source: dict[str, Any] | None = None
 
+    @property
+    def wrong_way(self) -> str | None:
+        """Internal: the warning that label 0 has the better scores, if it does."""
+        if self.auc >= 0.5:
+            return None
+        way_out = "leave out" if self.sign < 0 else "set"
+        return (
+            f"the score seems to run the wrong way: label 1 has the better score in only {self.auc:.0%} "
+            f"of pairs. Check which label is positive, or {way_out} lower_is_better (--lower-is-better)."
+        )
+
     def _warn_of_direction(self) -> None:
-        if self.auc < 0.5:
-            way_out = "leave out" if self.sign < 0 else "set"
-            warnings.warn(
-                f"the score seems to run the wrong way: label 1 has the better score in only {self.auc:.0%} "
-                f"of pairs. Check which label is positive, or {way_out} lower_is_better (--lower-is-better).",
-                stacklevel=3,
-            )
+        if self.wrong_way:
+            warnings.warn(self.wrong_way, stacklevel=3)
 
     @classmethod
     def of_rows(cls, rows: Rows, lower_is_better: bool) -> "TablePopulation":
