@@ -18,9 +18,8 @@ from strat_env.arrays import Array
 from strat_env.training.plan.plugins import import_user_module
 from strat_env.training.plan.tasks import Task
 from strat_env.training.run.repeatable import repeatable, seed_global_generators
-from strat_env.training.store.parts import Part
+from strat_env.training.store.parts import EXPECTED, REWARD, Part
 
-REWARD, EXPECTED = "reward", "expected_reward"
 # A key of info that has the name of one of our columns is recorded with "info." before it.
 _OUR_COLUMNS = ("env", "learner", "seed", "step", "training_seed", REWARD, EXPECTED)
 

@@ -1,4 +1,8 @@
-"""Writing into a user's folder. Nothing is deleted or overwritten unless we recorded writing those very bytes."""
+"""The one door for every file that strat-env writes. Each file appears whole or not at all.
+
+`write_file` is for a file that the user named. `OutputFolder` is for the files whose names we choose: it deletes or
+overwrites a file only if its ledger shows that we wrote those very bytes.
+"""
 
 import hashlib
 import itertools
@@ -9,46 +13,55 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Self
+
+from boltons.fileutils import atomic_save
 
 from strat_env.training.store.csv_files import Table
 
 LEDGER, KEPT, UNFINISHED = ".strat-env-files", "kept", ".strat-env-unfinished"
+# The file that marks the folder of a comparison, a benchmark or a training.
+SETTINGS = "settings.json"
+
+
+class WriteError(OSError):
+    """A file could not be written. Unlike the system's own error for a full disk, it names the file."""
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}{UNFINISHED}")
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[Path]:
-    """A place beside `path`, so that the file can appear whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}{UNFINISHED}")
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Yields a stream into a draft, which takes the place of `path` when the block ends without an error."""
     try:
-        yield draft
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_save(str(path), part_file=_draft_of(path).name, overwrite_part=True) as stream:
+            yield stream
+    except WriteError:  # that of another file, which was written inside this block
+        raise
+    except OSError as error:
+        raise WriteError(f"cannot write to {path}: {error.strerror or error}") from error
     finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _synced(path: Path, mode: str = "wb") -> Iterator[IO[bytes]]:
-    with path.open(mode) as stream:
-        yield stream
-        stream.flush()
-        os.fsync(stream.fileno())
+        with suppress(OSError):
+            _draft_of(path).unlink()
 
 
 def _encoded(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else content
 
 
-def write_file(path: Path, content: str | bytes) -> None:
-    """For a file that the user named, as in `--plot FILE`: it is replaced."""
-    with _draft(path) as draft:
-        with _synced(draft) as stream:
-            stream.write(_encoded(content))
-        draft.replace(path)
+def write_file(path: Path, content: str | bytes, *, replace: bool = True) -> None:
+    """Writes a file that the user named, as in `--plot FILE`. Without `replace`, one that differs is refused."""
+    if not replace and path.exists() and path.read_bytes() != _encoded(content):
+        raise ValueError(f"{path} exists and says something else: choose another name, or remove it")
+    with _replacing(path) as stream:
+        stream.write(_encoded(content))
 
 
 def _checksum(path: Path) -> str | None:
-    """Carriage returns do not count, since git adds and removes them."""
+    """Returns a digest of a file's content. Carriage returns do not count, since git adds and removes them."""
     if not path.is_file():
         return None
     summary = hashlib.sha256()
@@ -58,15 +71,17 @@ def _checksum(path: Path) -> str | None:
     return summary.hexdigest()[:20]
 
 
-def _line(name: str, checksum: str | None) -> str:
-    """The line break comes first, so that a line that a crash cut short spoils no other."""
+def _ledger_line(name: str, checksum: str | None) -> str:
+    # The line break comes first, so that a line that a crash cut short spoils no other.
     return "\n" + json.dumps([name, checksum])
 
 
 def _numbered(name: str) -> Iterator[str]:
+    """Yields "noise.png", "noise-2.png", "noise-3.png" and so on."""
     path = PurePosixPath(name)
     yield name
-    yield from (str(path.with_stem(f"{path.stem}-{number}")) for number in itertools.count(2))
+    for number in itertools.count(2):
+        yield str(path.with_stem(f"{path.stem}-{number}"))
 
 
 class OutputFolder:
@@ -78,21 +93,23 @@ class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._moved: list[str] = []
+        self._ledger_changed = False
         # A file is entered before it replaces the last one, so after a crash either checksum may be the right one.
-        self._checksums: dict[str, list[str]] = defaultdict(list)
-        self._entered = False
-        for line in (path / LEDGER).read_bytes().splitlines() if (path / LEDGER).is_file() else ():
+        self._checksums: dict[str, list[str | None]] = defaultdict(list)
+        lines = (path / LEDGER).read_bytes().splitlines() if (path / LEDGER).is_file() else []
+        for line in lines:
             with suppress(ValueError, TypeError):  # what a damaged line stood for is taken for the user's
                 name, checksum = json.loads(line)
                 if not Path(name).is_absolute() and ".." not in Path(name).parts:
                     self._checksums[name].append(checksum)
 
-    def __enter__(self) -> "OutputFolder":
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: Any, *details: Any) -> None:
-        if self._entered and kind is None:
-            write_file(self.path / LEDGER, "".join(_line(name, self._checksums[name][-1]) for name in self.recorded()))
+    def __exit__(self, error_type: Any, *details: Any) -> None:
+        if self._ledger_changed and error_type is None:
+            lines = [_ledger_line(name, self._checksums[name][-1]) for name in self.recorded()]
+            write_file(self.path / LEDGER, "".join(lines))
         if self._moved:
             warnings.warn(
                 f"these files were edited, damaged or not on record as written by strat-env, so the new ones did not "
@@ -101,19 +118,21 @@ class OutputFolder:
             )
 
     def recorded(self, subfolder: str = "") -> list[str]:
-        """The names that we wrote, whatever has become of the files."""
-        start = f"{subfolder}/" if subfolder else ""
-        return sorted(name for name in self._checksums if name.startswith(start))
+        """Returns the names that we wrote, whatever has become of the files."""
+        prefix = f"{subfolder}/" if subfolder else ""
+        return sorted(name for name in self._checksums if name.startswith(prefix))
 
     def is_as_written(self, name: str) -> bool:
         return name in self._checksums and _checksum(self.path / name) in self._checksums[name]
 
     def has_changed(self, name: str) -> bool:
-        """Whether a file that we wrote has since been edited or damaged."""
+        """Tells whether a file that we wrote has since been edited or damaged."""
         return name in self._checksums and (self.path / name).exists() and not self.is_as_written(name)
 
     def require_free(self, names: Iterable[str]) -> None:
-        """Refuses, before any work, if a file of the user's has one of these names."""
+        """Refuses, before any work, if these names are taken by the user's files or the folder is a run's."""
+        if SETTINGS in self._checksums:
+            raise ValueError(f"{self.path} holds a comparison, a benchmark or a policy: choose another folder")
         for name in names:
             if name not in self._checksums and os.path.lexists(self.path / name):
                 raise ValueError(
@@ -122,16 +141,15 @@ class OutputFolder:
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
-        """A stream into the file. Anything else of that name that is not as we wrote it moves to kept/."""
+        """Yields a stream into the file. Anything else of that name that is not as we wrote it moves to kept/."""
         path = self.path / name
-        with _draft(path) as draft:
-            with _synced(draft) as stream:
-                yield stream
-            checksum = _checksum(draft)
+        with _replacing(path) as stream:
+            yield stream
+            stream.flush()
+            checksum = _checksum(_draft_of(path))
             if os.path.lexists(path) and _checksum(path) not in [checksum, *self._checksums.get(name, ())]:
-                self._keep(name)
-            self._enter(name, checksum)
-            draft.replace(path)
+                self._move_to_kept(name)
+            self._record(name, checksum)
 
     def write(self, name: str, content: str | bytes) -> Path:
         with self.open(name) as stream:
@@ -153,12 +171,12 @@ class OutputFolder:
         return self.path / name
 
     def add(self, name: str, content: bytes) -> Path:
-        """For a file whose name matters little: it gives way to the user's, as `noise-2.png` beside `noise.png`."""
+        """Writes a file whose name matters little. It gives way to the user's, as `noise-2.png` beside `noise.png`."""
 
-        def is_free(one: str) -> bool:
-            path = self.path / one
+        def is_free(candidate: str) -> bool:
+            path = self.path / candidate
             is_same = path.is_file() and path.read_bytes() == content
-            return is_same or not os.path.lexists(path) or self.is_as_written(one)
+            return is_same or not os.path.lexists(path) or self.is_as_written(candidate)
 
         free = next(filter(is_free, _numbered(name)))
         if free != name:
@@ -166,14 +184,15 @@ class OutputFolder:
         return self.write(free, content)
 
     def adopt(self, name: str) -> None:
-        """Records a file that is known to be ours."""
-        self._enter(name, _checksum(self.path / name))
+        self._record(name, _checksum(self.path / name))
 
     def remove(self, name: str) -> None:
-        """Only if it is as we wrote it. Otherwise it is the user's from now on."""
+        """Deletes a file if it is as we wrote it. Otherwise it is the user's from now on."""
         if self.is_as_written(name):
             (self.path / name).unlink()
-        self._entered |= self._checksums.pop(name, None) is not None
+        if name in self._checksums:
+            del self._checksums[name]
+            self._ledger_changed = True
 
     def remove_all(self, subfolder: str, but: Collection[str] = ()) -> None:
         for name in self.recorded(subfolder):
@@ -181,19 +200,21 @@ class OutputFolder:
                 self.remove(name)
 
     def remove_damaged(self, name: str) -> None:
-        """For a file of ours that can no longer be read, and so is of no use to anyone."""
+        """Deletes a file of ours that can no longer be read, and so is of no use to anyone."""
         if name in self._checksums and (self.path / name).is_file():
             (self.path / name).unlink()
 
-    def _enter(self, name: str, checksum: Any) -> None:
-        with _synced(self.path / LEDGER, "ab") as stream:
-            stream.write(_line(name, checksum).encode())
+    def _record(self, name: str, checksum: str | None) -> None:
+        with (self.path / LEDGER).open("ab") as ledger:
+            ledger.write(_ledger_line(name, checksum).encode())
+            ledger.flush()
+            os.fsync(ledger.fileno())
         self._checksums[name].append(checksum)
-        self._entered = True
+        self._ledger_changed = True
 
-    def _keep(self, name: str) -> None:
-        places = (self.path / KEPT / one for one in _numbered(name))
-        place = next(one for one in places if not os.path.lexists(one))
-        place.parent.mkdir(parents=True, exist_ok=True)
-        (self.path / name).rename(place)
+    def _move_to_kept(self, name: str) -> None:
+        places = (self.path / KEPT / candidate for candidate in _numbered(name))
+        free = next(place for place in places if not os.path.lexists(place))
+        free.parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).rename(free)
         self._moved.append(name)

@@ -10,6 +10,9 @@ import numpy as np
 
 from strat_env.arrays import Array
 
+# The columns of a round's reward, as it was paid and without its sampling noise.
+REWARD, EXPECTED = "reward", "expected_reward"
+
 
 @dataclass(frozen=True)
 class Part:
