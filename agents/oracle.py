@@ -12,11 +12,11 @@ import numpy as np
 
 from strat_env import checks, limits
 from strat_env.agents.protocol import BuiltIn
-from strat_env.analysis.salient import SalientSet, default_thresholds, salient_of
 from strat_env.arrays import Array
 from strat_env.model.costs import PooledMobility
 from strat_env.numerics.piecewise import knots_within
 from strat_env.numerics.search import TIE, lowest_minimum
+from strat_env.theory.salient import SalientSet, default_thresholds, salient_of
 
 _BATCH = 50_000
 _LARGEST_NET = 1_000_000

@@ -12,8 +12,8 @@ from scipy.special import betaincinv
 
 from strat_env import checks, limits
 from strat_env.agents.oracle import OracleLearner
-from strat_env.analysis.salient import SalientSet
 from strat_env.arrays import Array
+from strat_env.theory.salient import SalientSet
 
 _FIRST_COUNT, _GROWTH = 400, 1.5
 # A cell is split once its width adds more doubt than this share of its interval. Up to 1, the search ends.

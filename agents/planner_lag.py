@@ -14,7 +14,7 @@ from strat_env.agents.planner_fit import NUDGE, HistoryFit
 from strat_env.agents.response_fit import FLOOR, NO_THRESHOLD
 from strat_env.agents.response_model import BEHAVIOUR, DESIGN, SIZE, Behaviour, masses_of, reports_below
 from strat_env.arrays import Array
-from strat_env.longrun.lag_search import descend, sawteeth, total_cost
+from strat_env.planning.lag_search import descend, sawteeth, total_cost
 
 # A round's rise, which an action's rounding does not undo. Thresholds within _SAME draw the same response.
 _CREEP, _SAME = 1e-6, 1e-4

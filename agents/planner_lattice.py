@@ -13,12 +13,12 @@ from strat_env.agents.protocol import Rules
 from strat_env.agents.response_fit import FLOOR, NO_THRESHOLD
 from strat_env.agents.response_model import BEHAVIOUR, CELL, CENTRES, DESIGN, POPULATION, SIZE, masses_of
 from strat_env.arrays import Array
-from strat_env.longrun.lattice import Lattice, add_aim, level_width, normal_below, set_dynamics, set_population
-from strat_env.longrun.payoffs import Payoffs
-from strat_env.longrun.planner import Planner
-from strat_env.longrun.rounds import add_reports, play_round, workspace
 from strat_env.model.outcome import TOTALS
-from strat_env.numerics.compiled import compiled, compiled_allocating, directly
+from strat_env.numerics.compiled import compiled, compiled_allocating, directly, dispatched
+from strat_env.planning.lattice import Lattice, add_aim, level_width, normal_below, set_dynamics, set_population
+from strat_env.planning.payoffs import Payoffs
+from strat_env.planning.planner import Planner
+from strat_env.planning.rounds import add_reports, play_round, workspace
 
 # The parameters from the reach on.
 _REACH, _SIGMA, _RATIONAL, _NOISY, _SPREAD, _MARGIN, _IMPROVEMENT, _TURNOVER = range(8)
@@ -156,17 +156,18 @@ def _play_variants(
                     shares[variant, now, level + 1, column] += reports[label, level]
 
 
+@dispatched
 @compiled
 def _set_world(lattice: Lattice, masses: Array, behaviour: Array, after: Array) -> None:
     rules, affords, levels = lattice.rules[0, 0], lattice.affords[0, 0, 0], len(masses)
     set_population(lattice, 0, 0, masses)
     improvement, turnover = 1 / (1 + np.exp(-behaviour[_IMPROVEMENT])), 1 / (1 + np.exp(-behaviour[_TURNOVER]))
     set_dynamics(lattice, 0, 0, improvement, turnover, after)
-    rules.longest_move = rules.lowest_aim = rules.highest_aim = 0
+    rules["longest_move"] = rules["lowest_aim"] = rules["highest_aim"] = 0
     for distance in range(1, levels + 1):
         able = normal_below(behaviour[_REACH] - np.log(distance * level_width(lattice)), np.exp(behaviour[_SPREAD]))
         affords[levels - distance] = max(able - _TOO_FEW, 0.0) / (1 - _TOO_FEW)
-        rules.longest_move += able > _TOO_FEW
+        rules["longest_move"] += able > _TOO_FEW
     sigma, rational, noisy = np.exp(behaviour[_SIGMA]), np.exp(behaviour[_RATIONAL]), np.exp(behaviour[_NOISY])
     lattice.aims[0, 0] = 0.0
     add_aim(lattice, 0, 0, 0, rational / (1 + rational + noisy), 0.0, 0.0)

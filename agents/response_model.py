@@ -14,7 +14,7 @@ from scipy.interpolate import BSpline
 
 from strat_env.arrays import Array, floats
 from strat_env.model.loss import Loss
-from strat_env.numerics.compiled import compiled, compiled_allocating
+from strat_env.numerics.compiled import compiled, compiled_allocating, dispatched
 from strat_env.numerics.normal import TAIL
 
 # True scores live on these cells, which reach past the range because agents move in from there.
@@ -79,6 +79,7 @@ def histograms_by_behaviour(masses: Array, deployed: Array, behaviours: ArrayLik
     return shares.reshape(len(rows), -1, *masses.shape[2:])
 
 
+@dispatched
 @compiled_allocating
 def _fill_histograms(masses: Array, deployed: Array, rows: Array, tops: Array, hidden: bool, shares: Array) -> None:
     for at, row in enumerate(rows):
@@ -100,6 +101,7 @@ def _sort_into_bins(below: Array, deployed: Array, tops: Array, hidden: bool, sh
                     shares[row, index, -1, column] += cut - low
 
 
+@dispatched
 @compiled_allocating
 def reports_below(masses: Array, deployed: Array, points: Array, behaviour: Behaviour) -> Array:
     """G(θ, t), by θ, t and column of the masses. After the points comes t = θ."""

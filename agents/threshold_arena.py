@@ -15,8 +15,8 @@ from strat_env.agents.search import Trials, climb
 from strat_env.arrays import Array
 from strat_env.envs.observation import layout_in_play
 from strat_env.envs.threshold import ThresholdEnv
-from strat_env.longrun.schedules import best_fixed, best_schedule, evaluate_schedule
 from strat_env.model.game import Game
+from strat_env.planning.schedules import best_fixed, best_schedule, evaluate_schedule
 
 _GIVE_LABELS_AWAY = ("population", "oracle")
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 from timing import peak_bytes
 
 from strat_env import best_fixed, best_schedule, myopic_schedule
-from strat_env.longrun.episodes import outlook_of
+from strat_env.planning.episodes import outlook_of
 
 CASES: list[tuple[str, dict[str, Any]]] = [
     ("Climb-v0", {}),

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from strat_env.analysis.diagnostics import check_valid_cost
 from strat_env.envs.presets import THRESHOLD_PRESETS
 from strat_env.model.context import Context, Response
 from strat_env.model.costs import Cost
 from strat_env.model.responses.own import OwnResponse
 from strat_env.model.scenario import Scenario
+from strat_env.theory.diagnostics import check_valid_cost
 
 __all__ = ["check_cost", "check_response"]
 _AGENTS = 100_000

@@ -7,9 +7,9 @@ import support
 from scipy import stats
 
 from strat_env import Dynamics, Group, Noisy, Population, PowerCost, Rational, TablePopulation
-from strat_env.longrun.payoffs import Payoffs
-from strat_env.longrun.planner import Planner
-from strat_env.longrun.scenarios import lattice_of
+from strat_env.planning.payoffs import Payoffs
+from strat_env.planning.planner import Planner
+from strat_env.planning.scenarios import lattice_of
 
 BUSY = Dynamics(0.4, 0.1, {"true_accept": 0.15, "false_accept": -0.4, "reject": -0.12})
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from strat_env.analysis.cautions import warn_of
-from strat_env.analysis.robust import Range
 from strat_env.arrays import Array
 from strat_env.decision import lattice
+from strat_env.decision.cautions import warn_of
 from strat_env.decision.curves import Curves
 from strat_env.decision.evidence import Evidence, Outlook
 from strat_env.decision.result import Band, Decision, Estimate, Figures, known
@@ -20,6 +19,7 @@ from strat_env.decision.terms import Terms
 from strat_env.decision.uncertainty import LEVELS, Scatter, scatter
 from strat_env.model.scenario import Scenario
 from strat_env.model.table import TablePopulation
+from strat_env.planning.robust import Range
 
 # The least and the most that a figure can be, where it is not a share.
 _LIMITS = {"risk": (0, np.inf), "burden": (0, np.inf), "profit": (-np.inf, np.inf)}

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from strat_env.analysis.optimum import naive_threshold, optimum
-from strat_env.analysis.robust import Recommendation, rejected_by_model, robust_threshold
 from strat_env.arrays import Array
 from strat_env.decision.curves import Curves, CurvesAt, accepted_in, weights_of
 from strat_env.model.scenario import Scenario
+from strat_env.planning.optimum import naive_threshold, optimum
+from strat_env.planning.robust import Recommendation, rejected_by_model, robust_threshold
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from strat_env.analysis.bounds import widest_range
 from strat_env.arrays import Array
 from strat_env.decision.curves import Curves
 from strat_env.decision.evidence import Evidence
@@ -24,6 +23,7 @@ from strat_env.model.loss import Loss
 from strat_env.model.scenario import Scenario
 from strat_env.model.simulator import respond
 from strat_env.model.table import TablePopulation
+from strat_env.planning.bounds import widest_range
 
 RESAMPLES = 400
 _CELLS, _LEAST_CELLS_OF_A_LABEL, _AGENTS = 600, 20, 16

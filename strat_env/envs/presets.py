@@ -4,8 +4,6 @@ from typing import Any
 
 import gymnasium as gym
 
-from strat_env.envs.sync_fallback import fall_back_to_sync
-
 NAMESPACE = "StratEnv"
 GAUSSIAN_RANGE = (-1.0, 3.0)
 # In place of a scenario: a normal population that is drawn anew each episode, without dynamics and with them.
@@ -100,4 +98,3 @@ def register_all() -> None:
         vector_entry_point="strat_env.linear.vector:LinearVectorEnv",
         order_enforce=False,
     )
-    fall_back_to_sync(gym.spec(f"{NAMESPACE}/Linear-v0"))

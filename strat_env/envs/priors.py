@@ -14,11 +14,11 @@ from strat_env.envs.dynamics.normals import Normals
 from strat_env.envs.presets import GAUSSIAN_PRIOR, GAUSSIAN_RANGE, LONG_RUN_PRIOR
 from strat_env.envs.settings import Settings
 from strat_env.envs.sources import Source
-from strat_env.longrun.gaussian import fill_gaussian
-from strat_env.longrun.lattice import Lattice
 from strat_env.model.dynamics import Dynamics
 from strat_env.model.gaussian import GAUSSIAN, scenario_of
 from strat_env.model.scenario import Scenario
+from strat_env.planning.gaussian import fill_gaussian
+from strat_env.planning.lattice import Lattice
 
 
 class Prior(Source):

@@ -8,7 +8,6 @@ from typing import Any, cast
 import numpy as np
 
 from strat_env import checks
-from strat_env.analysis.optimum import optimum
 from strat_env.arrays import Array
 from strat_env.envs.axis import Axis
 from strat_env.envs.changes import Generators
@@ -25,6 +24,7 @@ from strat_env.envs.settings import Settings
 from strat_env.model.game import Game
 from strat_env.model.gaussian import gaussian_of
 from strat_env.model.scenario import Scenario
+from strat_env.planning.optimum import optimum
 
 # A table in θ costs about as much to build as this many steps cost without one.
 _STEPS_THAT_REPAY_A_TABLE = 40

@@ -31,9 +31,8 @@ from strat_env.linear.population import LinearPopulation
 from strat_env.linear.sampling import Sample, Seen, normals, observe, uniforms
 from strat_env.model.loss import Loss
 from strat_env.numerics.compiled import compiled, directly
-from strat_env.numerics.normal import CUTS
+from strat_env.numerics.normal import CUTS, cdf, density
 from strat_env.numerics.quadrature import NODES, WEIGHTS
-from strat_env.numerics.special import below, density
 
 COLUMNS = ("x0", "x1", "x2", "x3")
 MUTABLE = ("x0", "x1")
@@ -244,7 +243,7 @@ def _mean_score(rule: Array, label: int) -> float:
 
 @compiled
 def _negative(mean: float, deviation: float) -> float:
-    return below(-mean / deviation) if deviation > 0 else 1.0 * (mean < 0)
+    return cdf(-mean / deviation) if deviation > 0 else 1.0 * (mean < 0)
 
 
 @compiled

@@ -13,10 +13,9 @@ import numpy as np
 from strat_env.arrays import Array
 from strat_env.linear.arrays import Habits, fill, inner
 from strat_env.linear.lanes import add_four
-from strat_env.numerics.compiled import compiled
-from strat_env.numerics.normal import TAIL
+from strat_env.numerics.compiled import compiled, dispatched
+from strat_env.numerics.normal import TAIL, cdf, density
 from strat_env.numerics.quadrature import gauss_legendre
-from strat_env.numerics.special import below, density
 
 _NODES, _WEIGHTS = gauss_legendre(32)
 # Five zones of D, each in equal pieces: the two sides of 0, the middle, and the two sides of the reach.
@@ -68,6 +67,7 @@ def _tabulated(sigma: float, reach: float, exponent: float) -> tuple[Array, Arra
     return edges, np.ascontiguousarray(cubics.transpose(2, 0, 1)), np.pad(rough.astype(float), (0, _SPARE_PIECES))
 
 
+@dispatched
 @compiled
 def _write_averages(distances: Array, sigma: float, reach: float, exponent: float, found: Array) -> None:
     for at, distance in enumerate(distances):
@@ -80,7 +80,7 @@ def averages(distance: float, sigma: float, reach: float, exponent: float) -> tu
     paid, moved = moment(distance, sigma, 0.0, reach, exponent), moment(distance, sigma, 0.0, reach, 1.0)
     if distance <= 0:
         return 0.0, paid, 0.0, moved
-    helped = below(max(reach - distance, 0.0) / sigma) - 0.5
+    helped = cdf(max(reach - distance, 0.0) / sigma) - 0.5
     return helped, paid, moment(distance, sigma, 0.0, min(distance, reach), exponent), moved
 
 
@@ -91,7 +91,7 @@ def moment(centre: float, sigma: float, low: float, high: float, power: float) -
     if start > TAIL or end < -TAIL or low == high:
         return 0.0
     if power == 0 or power == 1 or power == 2:
-        mass = below(end) - below(start)
+        mass = cdf(end) - cdf(start)
         if power == 0:
             return mass
         at_start, at_end = density(start), density(end)

@@ -21,4 +21,4 @@ def _negated(scores: Any) -> Any:
         return {key: _negated(one) for key, one in scores.items()}
     if hasattr(scores, "SCORES"):
         return replace(scores, **{name: _negated(getattr(scores, name)) for name in scores.SCORES})
-    return None if scores is None else -scores
+    return None if scores is None else 0 - scores  # a mirrored 0 is not −0

@@ -17,7 +17,7 @@ from strat_env.model.population import Population
 from strat_env.model.responses import Noisy, NonStrategic, Rational
 from strat_env.model.scenario import Scenario
 from strat_env.numerics.compiled import compiled
-from strat_env.numerics.special import below, density, joint_below
+from strat_env.numerics.normal import cdf, density, joint_cdf
 
 # A population is one record of this type. The first three fields have a number for each label.
 GAUSSIAN = np.dtype(
@@ -64,7 +64,7 @@ def scenario_of(fields: tuple[Any, ...], thresholds: tuple[float, float]) -> Sce
 
 @compiled
 def base(one: Gaussian, label: int, point: float) -> float:
-    return float(one["label_share"][label] * below((point - one["mean"][label]) / one["deviation"][label]))
+    return float(one["label_share"][label] * cdf((point - one["mean"][label]) / one["deviation"][label]))
 
 
 @compiled
@@ -80,7 +80,7 @@ def spent(one: Gaussian, deployed: float, sigma: float) -> float:
     moved = 0.0
     for label in range(2):
         centre, spread, start, end = _moves(one, label, deployed, sigma)
-        mean_move = centre * (below(end) - below(start)) + spread * (density(start) - density(end))
+        mean_move = centre * (cdf(end) - cdf(start)) + spread * (density(start) - density(end))
         moved += one["label_share"][label] * mean_move
     return float(one["price"] * moved)
 
@@ -88,7 +88,7 @@ def spent(one: Gaussian, deployed: float, sigma: float) -> float:
 @compiled
 def burden(one: Gaussian, deployed: float) -> float:
     distance = (deployed - one["mean"][1]) / one["deviation"][1]
-    short = one["deviation"][1] * (distance * below(distance) + density(distance))
+    short = one["deviation"][1] * (distance * cdf(distance) + density(distance))
     return float(one["price"] * one["label_share"][1] * short)
 
 
@@ -98,8 +98,8 @@ def noisy_effect(one: Gaussian, label: int, deployed: float, evaluated: float, p
     centre, spread, start, end = _moves(one, label, deployed, one["sigma"])
     feature, aim = (evaluated - one["mean"][label]) / one["deviation"][label], (evaluated - deployed) / one["sigma"]
     with_feature, with_aim = -one["deviation"][label] / spread, one["sigma"] / spread
-    from_below = joint_below(feature, end, with_feature) - joint_below(feature, start, with_feature)
-    fall_short = joint_below(aim, end, with_aim) - joint_below(aim, start, with_aim)
+    from_below = joint_cdf(feature, end, with_feature) - joint_cdf(feature, start, with_feature)
+    fall_short = joint_cdf(aim, end, with_aim) - joint_cdf(aim, start, with_aim)
     moved = 0.0
     if priced:
         moments = _moment(end, aim, with_aim, with_feature) - _moment(start, aim, with_aim, with_feature)
@@ -110,8 +110,8 @@ def noisy_effect(one: Gaussian, label: int, deployed: float, evaluated: float, p
 @compiled
 def _moment(limit: float, aim: float, with_aim: float, with_feature: float) -> float:
     """E[move; move < limit, perceived threshold < aim], all in standard units."""
-    by_move = density(limit) * below((with_aim * limit - aim) / with_feature)
-    return -by_move - with_aim * density(aim) * below((with_aim * aim - limit) / with_feature)
+    by_move = density(limit) * cdf((with_aim * limit - aim) / with_feature)
+    return -by_move - with_aim * density(aim) * cdf((with_aim * aim - limit) / with_feature)
 
 
 @compiled
@@ -134,7 +134,7 @@ def _slope(one: Gaussian, deployed: float, false_accept: float, false_reject: fl
         # A noisy agent who overshoots by e is lost at θ + e − reach: a product of two normal densities in e.
         spread = math.sqrt(deviation * deviation + sigma * sigma)
         centre, width = -lowest * (sigma / spread) ** 2, deviation * sigma / spread
-        lost = density(lowest / spread) / spread * (below((reach - centre) / width) - below(-centre / width))
+        lost = density(lowest / spread) / spread * (cdf((reach - centre) / width) - cdf(-centre / width))
         newly_rejected = (staying + one["rational"] * density(lowest / deviation)) / deviation + one["noisy"] * lost
         slope += weight * one["label_share"][label] * newly_rejected
     return slope
@@ -144,7 +144,7 @@ def _slope(one: Gaussian, deployed: float, false_accept: float, false_reject: fl
 def optimal_risk(one: Gaussian, low: float, high: float, false_accept: float, false_reject: float) -> float:
     """The least risk of those where the slope turns upward, and of the ends that it falls toward."""
     steps = int(3 * (high - low) / min(one["deviation"][0], one["deviation"][1])) + 1
-    in_reach = below(one["reach"] / one["sigma"]) - 0.5
+    in_reach = cdf(one["reach"] / one["sigma"]) - 0.5
     least, start, falling = np.inf, low, -1.0
     for step in range(steps + 2):
         end = min(low + (high - low) * step / steps, high)

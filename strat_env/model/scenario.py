@@ -133,6 +133,11 @@ class Scenario:
             raise ValueError("lower_is_better must be the same for every group")
         return signs.pop()
 
+    @property
+    def lower_is_better(self) -> bool:
+        """Says whether a lower score is the better one."""
+        return self.sign < 0
+
     def mirror(self, scores: Scores) -> Scores:
         """Internal: from the score's own units to the game's axis, or back. See `direction.mirrored`."""
         return mirrored(scores, self.sign)

@@ -1,14 +1,65 @@
-"""The normal distribution over arrays."""
+"""The standard normal distribution, in one and two dimensions. All but `density` are for compiled code."""
+
+import math
+from typing import Any
 
 import numpy as np
 
-from strat_env.arrays import Array
+from strat_env.numerics.compiled import compiled, compiled_sum
+from strat_env.numerics.quadrature import gauss_legendre
 
 # A normal variable is further than this many deviations above its mean with probability 4e-11.
 TAIL = 6.5
 # Cuts, in deviations, between which an eight-point rule integrates a normal density or its integral.
 CUTS = np.linspace(-TAIL, TAIL, 8)
+# Owen's integrand is even, so half of a symmetric rule serves. These nodes give it to about 1e-13.
+_OWEN_NODES, _OWEN_WEIGHTS = (np.ascontiguousarray(part[9:]) for part in gauss_legendre(18))
+_OWEN_NODES = 2 * _OWEN_NODES - 1
 
 
-def density(z: Array) -> Array:
+@compiled
+def density(z: Any) -> Any:
+    """Returns φ(z), of a number or of an array."""
     return np.exp(-0.5 * z * z) * 0.3989422804014327
+
+
+@compiled
+def cdf(z: float) -> float:
+    """Returns Φ(z)."""
+    return 1.0 if z > 8.3 else 0.5 * math.erfc(-z * 0.7071067811865476)
+
+
+@compiled
+def joint_cdf(h: float, k: float, correlation: float) -> float:
+    """Returns P(X < h, Y < k) for standard normal X and Y, through Owen's T function."""
+    # The formula divides by h and by k, and is continuous across 0.
+    h = 1e-100 if abs(h) < 1e-100 else h
+    k = 1e-100 if abs(k) < 1e-100 else k
+    spread = math.sqrt(max(1 - correlation * correlation, 1e-30))
+    cdf_h, cdf_k = cdf(h), cdf(k)
+    return (
+        0.5 * (cdf_h + cdf_k - (1.0 if h * k < 0 else 0.0))
+        - _owens_t(h, (k / h - correlation) / spread, cdf_h)
+        - _owens_t(k, (h / k - correlation) / spread, cdf_k)
+    )
+
+
+@compiled
+def _owens_t(h: float, slope: float, cdf_h: float) -> float:
+    """Returns T(h, slope). A slope steeper than 1 is turned into its reciprocal (Owen, 1956)."""
+    if abs(slope) <= 1:
+        return _owens_integral(h, slope)
+    cdf_across = cdf(abs(slope) * h)
+    corner = 0.5 * (cdf_h + cdf_across) - cdf_h * cdf_across
+    return math.copysign(corner, slope) - _owens_integral(slope * h, 1 / slope)
+
+
+@compiled_sum
+def _owens_integral(h: float, slope: float) -> float:
+    if abs(h) > 8.3:
+        return 0.0
+    total = 0.0
+    for node in range(len(_OWEN_NODES)):
+        stretch = 1 + (slope * _OWEN_NODES[node]) ** 2
+        total += _OWEN_WEIGHTS[node] * math.exp(-0.5 * h * h * stretch) / stretch
+    return total * slope / math.pi

@@ -7,7 +7,7 @@ from scipy import stats
 from support import assert_mean, gaussian, make, preset, skewed
 
 from strat_env import Dynamics, Noisy, ObservationView, PowerCost, Rational, simulate
-from strat_env.analysis.optimum import optimum
+from strat_env.planning.optimum import optimum
 
 
 def either_kind(rng):

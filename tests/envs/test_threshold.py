@@ -15,7 +15,7 @@ from support import HARDER_IDS, KINDS, THRESHOLD_IDS, assert_mean, gaussian, mak
 from varied import VARIED
 
 from strat_env import ObservationView, Rational, simulate
-from strat_env.analysis.optimum import optimum
+from strat_env.planning.optimum import optimum
 
 ALL_IDS = [*THRESHOLD_IDS, *HARDER_IDS, "Linear-v0"]
 

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from strat_env.numerics.normal import joint_cdf
 from strat_env.numerics.piecewise import PiecewiseCubic
 from strat_env.numerics.quadrature import integrate
 from strat_env.numerics.search import boundary, lowest_minimum
-from strat_env.numerics.special import joint_below
 
 
 @pytest.mark.parametrize(("h", "k", "rho"), [(0.3, -1.2, 0.6), (0, 0, -0.5), (0, 1, 0.9), (-2, -1, -0.99)])
 def test_the_bivariate_normal_agrees_with_scipy(h, k, rho):
     expected = stats.multivariate_normal(cov=[[1, rho], [rho, 1]]).cdf([h, k])
-    assert joint_below(*np.array([h, k, rho], dtype=float)) == pytest.approx(expected, abs=1e-5)
+    assert joint_cdf(*np.array([h, k, rho], dtype=float)) == pytest.approx(expected, abs=1e-5)
 
 
 def test_each_integral_has_its_own_interval_and_cut():

@@ -7,7 +7,7 @@ from own_learners import Constant
 from support import grouped, make, preset
 
 from strat_env import best_schedule, solve
-from strat_env.longrun.evolving import Evolving
+from strat_env.planning.evolving import Evolving
 from strat_env.training import compare
 
 pytestmark = pytest.mark.filterwarnings("ignore:too few")

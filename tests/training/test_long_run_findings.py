@@ -10,7 +10,7 @@ import support
 from longrun_support import climb
 
 from strat_env import Dynamics, Group, best_schedule
-from strat_env.longrun.schedules import policies_of
+from strat_env.planning.schedules import policies_of
 from strat_env.training.report import style
 from strat_env.training.report.schedule_plots import schedules_plot
 

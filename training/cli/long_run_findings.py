@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from strat_env import Check, Scenario, Schedule, diagnose, evaluate_schedule
-from strat_env.analysis.cautions import warn_of
 from strat_env.arrays import Array
 from strat_env.decision import Terms, lattice
-from strat_env.longrun.scenarios import warn_of_rounding
-from strat_env.longrun.schedules import policies_of, score_changes
+from strat_env.decision.cautions import warn_of
+from strat_env.planning.scenarios import warn_of_rounding
+from strat_env.planning.schedules import policies_of, score_changes
 from strat_env.training.cli import premises
 from strat_env.training.cli.narration import noting_warnings, say
 from strat_env.training.cli.options import print_table

@@ -19,8 +19,8 @@ from strat_env import checks
 from strat_env.agents.arenas import Arena, arena_class, arena_for
 from strat_env.arrays import Array
 from strat_env.envs.presets import NAMESPACE
-from strat_env.longrun.schedules import Schedule
 from strat_env.model.scenario import Scenario
+from strat_env.planning.schedules import Schedule
 from strat_env.training.plan.plugins import import_user_module
 from strat_env.training.store.fingerprints import describe, stored_keywords
 

@@ -11,9 +11,9 @@ from strat_env.agents.references import REFERENCE_LINES
 from strat_env.agents.threshold_arena import ThresholdArena
 from strat_env.envs.settings import Settings
 from strat_env.envs.sources import as_scenario, is_drawn
-from strat_env.longrun.schedules import Schedule, policies_of
 from strat_env.model.fico import NOTE, is_fico
 from strat_env.model.scenario import Scenario
+from strat_env.planning.schedules import Schedule, policies_of
 from strat_env.training.plan import edits
 from strat_env.training.plan.tasks import Backdrop, Task, as_keywords
 

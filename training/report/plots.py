@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from strat_env.analysis.solver import Solution
+from strat_env.decision.solver import Solution
 from strat_env.model.fico import is_fico
 from strat_env.model.scenario import Scenario
 from strat_env.training.plan.tasks import Task

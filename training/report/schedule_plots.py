@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from strat_env.arrays import Array
-from strat_env.longrun.schedules import Schedule, score_changes
 from strat_env.model.fico import is_fico
 from strat_env.model.scenario import Scenario
+from strat_env.planning.schedules import Schedule, score_changes
 from strat_env.training.report import style
 from strat_env.training.report.solution_plots import FICO_CAPTION
 

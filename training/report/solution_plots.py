@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from strat_env.analysis.solver import Solution
-from strat_env.analysis.tradeoff import trade_off
 from strat_env.decision import Decision, Evidence, wording
 from strat_env.decision.result import Figures
+from strat_env.decision.solver import Solution
 from strat_env.model.fico import is_fico
 from strat_env.model.scenario import Scenario
+from strat_env.planning.tradeoff import trade_off
 from strat_env.training.report import style
 
 FICO_CAPTION = "Real FICO scores, assumed behaviour"

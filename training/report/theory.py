@@ -10,11 +10,11 @@ import numpy as np
 
 from strat_env import Loss, Noisy, NonStrategic, ObservationView, Rational, Scenario, solve
 from strat_env.agents import make_learner, run_episode
-from strat_env.analysis.delayed_impact import acceptance_by_rule, fico_curves
-from strat_env.analysis.optimum import optimum
 from strat_env.envs.canvas import LABEL_COLOURS
 from strat_env.envs.presets import THRESHOLD_PRESETS
 from strat_env.model.dynamics import After
+from strat_env.planning.optimum import optimum
+from strat_env.theory.delayed_impact import acceptance_by_rule, fico_curves
 from strat_env.training.plan.seeds import episode_seeds
 from strat_env.training.progress import progress_bar
 from strat_env.training.report import style

@@ -4,11 +4,11 @@ import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.envs.dynamics.protocol import Deployment, Outcome
-from strat_env.longrun.lattice import Lattice
-from strat_env.longrun.rounds import add_reports, play_round, workspace
-from strat_env.longrun.scenarios import lattice_of
 from strat_env.model.game import Game
-from strat_env.numerics.compiled import compiled, directly
+from strat_env.numerics.compiled import compiled, directly, dispatched
+from strat_env.planning.lattice import Lattice
+from strat_env.planning.rounds import add_reports, play_round, workspace
+from strat_env.planning.scenarios import lattice_of
 
 
 class LongRun:
@@ -49,6 +49,7 @@ def _start(lattice: Lattice, state: Array, rows: Array, shares: Array) -> None:
             shares[row, block, 1, level + 1] += share * chance
 
 
+@dispatched
 @compiled
 def _snap(edges: Array, rows: Array, deployed: Deployment) -> None:
     """To the nearest edge."""

@@ -19,8 +19,8 @@ from strat_env.model.game import BURDEN, SPENT, WASTED
 from strat_env.model.gaussian import GAUSSIAN, Gaussian, base, burden, noisy_effect, optimal_risk, spent
 from strat_env.model.loss import Loss
 from strat_env.numerics.compiled import compiled, directly
+from strat_env.numerics.normal import cdf
 from strat_env.numerics.quadrature import gauss_legendre
-from strat_env.numerics.special import below
 
 _NODES, _WEIGHTS = gauss_legendre(4)
 # Up to this many sigmas or deviations in a bin, four nodes integrate it to 2e-6.
@@ -170,7 +170,7 @@ def _cross_the_edges(worlds: _Worlds, row: int, threshold: float, bells: Array) 
                     gained[at] += bell[at] * integrand[at]
     integral_0 = integral_1 = 0.0
     for at, edge in enumerate(edges):
-        window = below((edge + (one["reach"] - threshold)) / one["sigma"]) - below((edge - threshold) / one["sigma"])
+        window = cdf((edge + (one["reach"] - threshold)) / one["sigma"]) - cdf((edge - threshold) / one["sigma"])
         within_0, within_1 = worlds.base[row, 0, at + 1] * window, worlds.base[row, 1, at + 1] * window
         integral_0 += crossing[0, at] if at else within_0 - crossing[0, 0]
         integral_1 += crossing[1, at] if at else within_1 - crossing[1, 0]

@@ -14,8 +14,8 @@ from strat_env.model.curves import BASE
 from strat_env.model.game import WASTED, Game, Segment, total, with_reach
 from strat_env.model.responses import Aim
 from strat_env.numerics.compiled import compiled_sum, directly
+from strat_env.numerics.normal import density
 from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
-from strat_env.numerics.special import density
 
 # Together these keep the sum over cells within about 3e-6 of the integral.
 _CELLS_PER_SIGMA = 80

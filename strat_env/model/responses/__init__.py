@@ -5,7 +5,8 @@ From Jagadeesan, Mendler-Dünner and Hardt, "Alternative Microfoundations for St
 report that x can afford, and G_y(θ, t) = P(report < t, label y) while θ is deployed.
 """
 
-from strat_env.model.responses.law import Aim, Law
+from strat_env.model.responses.aim import Aim
+from strat_env.model.responses.law import Law
 from strat_env.model.responses.noisy import Noisy
 from strat_env.model.responses.non_strategic import NonStrategic
 from strat_env.model.responses.own import law_of

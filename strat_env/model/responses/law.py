@@ -1,6 +1,5 @@
 """Everything that the solver, the simulator and the environments ask of a response."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,23 +7,7 @@ import numpy as np
 from strat_env.arrays import Array
 from strat_env.model.context import Context, Response, Share
 from strat_env.model.population import Population
-
-
-@dataclass(frozen=True)
-class Aim:
-    """Where agents try to report: at θ + margin + N(0, sigma²), if that is upward and affordable.
-
-    It is all that compiled code needs to know of a response.
-    """
-
-    moves: bool = True
-    sigma: float = 0.0
-    margin: float = 0.0
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether they land on the threshold itself, which leaves an atom there and a gap below."""
-        return self.moves and not self.sigma and not self.margin
+from strat_env.model.responses.aim import Aim
 
 
 class LocalShape(NamedTuple):

@@ -14,7 +14,8 @@ from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.model.context import Context
 from strat_env.model.registry import OMITTED_AT_DEFAULT, RESPONSES
-from strat_env.model.responses.law import Aim, Law, LocalShape
+from strat_env.model.responses.aim import Aim
+from strat_env.model.responses.law import Law, LocalShape
 from strat_env.numerics import normal
 from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
 

@@ -7,7 +7,8 @@ import numpy as np
 from strat_env.arrays import Array
 from strat_env.model.context import Context
 from strat_env.model.registry import RESPONSES
-from strat_env.model.responses.law import Aim, Law, LocalShape
+from strat_env.model.responses.aim import Aim
+from strat_env.model.responses.law import Law, LocalShape
 
 
 @RESPONSES.add_built_in("rational")

@@ -1,0 +1,149 @@
+"""Puts any scenario on a lattice."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import astuple
+from functools import lru_cache
+
+import numpy as np
+
+from strat_env import checks, limits
+from strat_env.arrays import Array
+from strat_env.model.context import Share
+from strat_env.model.costs import is_power
+from strat_env.model.dynamics import Dynamics
+from strat_env.model.game import Cohort, Game
+from strat_env.model.responses.law import Law
+from strat_env.model.scenario import Scenario
+from strat_env.planning.lattice import AFFORDABLE, MOVE, Lattice, add_aim, set_affords, set_dynamics, set_population
+
+# The agents, over all levels, whose reports under one threshold give a user's response its moves.
+_SAMPLE_SIZE = 2**17
+# In place of an infinite cost, which would make NaN of the spending of nobody.
+_PROHIBITIVE = 1e300
+
+
+def lattice_of(game: Game, edges: Array) -> Lattice:
+    """A batch of one world. Whoever asks for the same game and edges shares it, so it must not be written to."""
+    return _lattice_of(game, tuple(edges.tolist()))
+
+
+def warn_of_rounding(scenario: Scenario, levels: int) -> None:
+    """Of changes and moves that are too small for the levels, and so never happen."""
+    width, lost = scenario.game.width / levels, []
+    for cohort in scenario.game.cohorts:
+        after = scenario.mirror(cohort.dynamics or Dynamics()).after
+        lost += [f"after.{key} ({change:g})" for key, change in vars(after).items() if 0 < abs(change) <= width / 2]
+        reach = cohort.classes[-1].reach
+        if (
+            reach is not None
+            and reach * AFFORDABLE < width
+            and any(law.aim and law.aim.moves for law, _ in cohort.laws)
+        ):
+            lost.append(f"the reach ({reach:.4g})")
+    if lost:
+        warnings.warn(
+            f"true scores live on {levels} levels of width {width:.4g}, which rounds {', '.join(dict.fromkeys(lost))} "
+            "to nothing. Give more bins (--set bins=N) or a narrower range (--thresholds).",
+            stacklevel=3,
+        )
+
+
+@lru_cache(maxsize=8)
+def _lattice_of(game: Game, edges: tuple[float, ...]) -> Lattice:
+    cohorts = game.cohorts
+    lattice = Lattice.empty(
+        np.array(edges),
+        groups=len(cohorts),
+        kinds=1 + max(sum(callable(share) for _, share in cohort.responses) for cohort in cohorts),
+        any_cost=not all(is_power(cohort.context.cost) for cohort in cohorts),
+    )
+    # The last is the level that the top edge would accept, just off the lattice.
+    middles = game.low + game.width * (np.arange(lattice.levels + 1) + 0.5) / lattice.levels
+    moves, count = [lattice.moves], 0
+    for group, cohort in enumerate(cohorts):
+        dynamics = cohort.dynamics or Dynamics()
+        set_population(lattice, 0, group, _masses(game, cohort, lattice.edges))
+        set_dynamics(lattice, 0, group, dynamics.improvement, dynamics.turnover, np.array(astuple(dynamics.after)))
+        _set_prices(lattice.prices[0, group], cohort, middles)
+        set_affords(lattice, 0, group, np.array([one.benefit for one in cohort.classes]))
+        _set_aims(lattice, group, cohort, middles)
+        lattice.listed[0, group] = count
+        for edge, listed in enumerate(_own_moves(cohort, lattice.chances[0, group], middles)):
+            moves.append(listed)
+            lattice.listed[0, group, edge + 1] = count = count + len(listed)
+            checks.count("the count of a user's response's moves between levels", count, at_least=0, limit=limits.MOVES)
+    return lattice._replace(moves=np.concatenate(moves))
+
+
+def _masses(game: Game, cohort: Cohort, edges: Array) -> Array:
+    """By level and label."""
+    population, inner = cohort.context.population, edges[1:-1] - game.edge_slack
+    return cohort.share * np.maximum(population.mass(np.append(-np.inf, inner), np.append(inner, np.inf)), 0)
+
+
+def _set_prices(prices: Array, cohort: Cohort, middles: Array) -> None:
+    levels = prices.shape[1]
+    prices[:] = _PROHIBITIVE  # from below the lattice
+    for row, report in enumerate(range(levels + 1 - len(prices), levels + 1)):
+        prices[row, levels - report :] = np.fmin(cohort.context.price(middles[:report], middles[report]), _PROHIBITIVE)
+
+
+def _share_by_level(share: Share, chances: Array, middles: Array) -> Array:
+    """A type is drawn before the label is, so a share that depends on the label is averaged over it."""
+    if not callable(share):
+        return np.full(len(chances), share)
+    negative, positive = (share(middles[:-1], np.full(len(chances), label)) for label in (0, 1))
+    return (1 - chances) * negative + chances * positive
+
+
+def _set_aims(lattice: Lattice, group: int, cohort: Cohort, middles: Array) -> None:
+    """Responses with a constant share are pooled in kind 0. Each of the others is a kind of its own."""
+    kind = 0
+    for law, share in cohort.laws:
+        aim = law.aim
+        if aim is None or not aim.moves:
+            continue
+        if callable(share):
+            kind += 1
+            lattice.shares[0, group, kind] = _share_by_level(share, lattice.chances[0, group], middles)
+            add_aim(lattice, 0, group, kind, 1.0, float(aim.sigma), float(aim.margin))
+        else:
+            add_aim(lattice, 0, group, 0, share, float(aim.sigma), float(aim.margin))
+
+
+def _own_moves(cohort: Cohort, chances: Array, middles: Array) -> Iterator[Array]:
+    """For each edge, the moves that a user's responses make. Nothing if there are none."""
+    own = [(law, share) for law, share in cohort.laws if law.aim is None and share != 0]
+    if not own:
+        return
+    checks.count("bins, for a user's response with dynamics,", len(chances), limit=limits.SAMPLED_LEVELS)
+    for threshold in middles.tolist():
+        matrix = np.sum([_matrix_of_moves(*one, cohort, chances, middles, threshold) for one in own], axis=0)
+        origins, reports = np.nonzero(matrix)
+        moves = np.empty(len(origins), MOVE)
+        moves["origin"], moves["report"], moves["chance"] = origins, reports, matrix[origins, reports]
+        moves["price"] = cohort.context.price(middles[origins], middles[reports])
+        yield moves
+
+
+def _matrix_of_moves(law: Law, share: Share, cohort: Cohort, chances: Array, middles: Array, threshold: float) -> Array:
+    """The chance that an agent at each level has this response and reports each other level.
+
+    Agents stand at their level's middle, and so does the threshold, which makes a copy of a built-in response
+    move as that one does. The same random numbers meet every threshold.
+    """
+    levels, width = len(chances), middles[1] - middles[0]
+    each = _SAMPLE_SIZE // (2 * levels * len(cohort.classes))
+    origins = np.tile(np.repeat(np.arange(levels), each), 2)
+    labels = np.repeat(np.arange(2, dtype=np.int8), levels * each)
+    features = middles[origins]
+    weights = np.where(labels, chances[origins], 1 - chances[origins]) / (each * len(cohort.classes))
+    weights *= share(features, labels) if callable(share) else share
+    rng, matrix = np.random.default_rng(1), np.zeros(levels * levels)
+    for context in cohort.classes:
+        reports = law.reports(features, labels, threshold, rng, context)
+        reached = np.floor((reports - middles[0]) / width + (0.5 + 1e-9))
+        moved = (reached != origins) & (reached >= 0) & (reached < levels)
+        matrix += np.bincount(origins[moved] * levels + reached[moved].astype(np.intp), weights[moved], levels**2)
+    return matrix.reshape(levels, levels)
