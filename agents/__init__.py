@@ -1,14 +1,11 @@
 """Learners: each turns observations into thresholds or linear rules. See docs/learners.md."""
 
-from strat_env.agents import linear_arena, threshold_arena  # noqa: F401 (defining an arena registers it)
-from strat_env.agents.arenas import Arena
 from strat_env.agents.catalogue import make_learner
 from strat_env.agents.contract import check_learner
 from strat_env.agents.loop import Episode, run_episode
 from strat_env.agents.policies import LearnerPolicy, from_policy
 from strat_env.agents.protocol import Knowledge, Learner, LinearBriefing, Rules
-
-LinearRules = LinearBriefing  # its name in 0.1
+from strat_env.agents.tasks import Task as Arena
 
 __all__ = [
     "Arena",
@@ -17,7 +14,6 @@ __all__ = [
     "Learner",
     "LearnerPolicy",
     "LinearBriefing",
-    "LinearRules",
     "Rules",
     "check_learner",
     "from_policy",

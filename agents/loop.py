@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from strat_env.agents.arenas import Arena, arena_for, name_of, require_learner
-from strat_env.agents.protocol import Learner
+from strat_env.agents.protocol import Learner, learner_seed
+from strat_env.agents.tasks import name_of, task_for
 from strat_env.arrays import Array
 
 _SNAPSHOTS = 50
@@ -17,12 +17,17 @@ _SNAPSHOTS = 50
 
 @dataclass(frozen=True)
 class Episode:
-    """steps: each numeric key of info, over the rounds; NaN in a round that lacks it.
-    recommendation: the learner's own at the end; `final_threshold` and `final_regret` score it.
-    observations: by round, the first (0) and up to 50 evenly spaced later ones.
-    rewards, expected_rewards: by round, as paid and without sampling noise. The latter is NaN where it is
-        not known, as for a reward that a subclass or a wrapper has changed.
-    findings: anything else that scoring found, such as the recommended linear rule in original units."""
+    """The record of one episode.
+
+    Attributes:
+        steps: Each numeric key of info, over the rounds. It is NaN in a round that lacks the key.
+        recommendation: The learner's own at the end, which `final_threshold` and `final_regret` score.
+        observations: By round, the first observation (round 0) and up to 50 evenly spaced later ones.
+        rewards: The reward of each round, as paid.
+        expected_rewards: The exact mean of what each round's decision earned. It is NaN where that is not known,
+            as for a reward that a subclass or a wrapper has changed.
+        findings: Anything else that scoring found, such as the recommended linear rule in original units.
+    """
 
     steps: dict[str, Array]
     recommendation: Any
@@ -36,33 +41,27 @@ class Episode:
 
 
 def run_episode(env: Any, learner: Learner, seed: int) -> Episode:
-    """The learner sees observations and rewards, and what it lists in `needs`. It never sees info."""
-    arena = arena_for(env)
-    require_learner(learner, arena)
-    with arena.playing():
-        return _play(arena, learner, seed)
-
-
-def _play(arena: Arena, learner: Learner, seed: int) -> Episode:
-    env = arena.env
-    player, horizon = arena.seated(learner), arena.rules.horizon
+    """Plays one episode. The learner sees observations, rewards and what it lists in `needs`, and never info."""
+    task = task_for(env)
+    task.require_learner(learner)
+    player, horizon = task.seated(learner), task.horizon
     observation, _ = env.reset(seed=seed)
-    knowledge = arena.knowledge(tuple(learner.needs), seed)
-    # Its own stream: the episode's would give away a hidden population.
-    player.reset(arena.rules, knowledge, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2**31,))))
-    every = -(-horizon // _SNAPSHOTS)
+    knowledge = task.knowledge(tuple(learner.needs), seed)
+    player.reset(task.rules, knowledge, np.random.default_rng(learner_seed(seed)))
+    every = math.ceil(horizon / _SNAPSHOTS)
     infos, rewards, observations = [], [], {0: copy(observation)}
     for number in range(1, horizon + 1):
         decision = player.act(observation)
         try:
-            action = arena.rules.action_for(decision)
+            action = task.rules.action_for(decision)
         except ValueError as error:
             raise ValueError(f"{name_of(learner)} chose {decision!r} in round {number}: {error}") from None
         observation, reward, terminated, truncated, info = env.step(action)
-        if not math.isfinite(reward := _number(reward)):
+        reward = _number(reward)
+        if not math.isfinite(reward):
             raise ValueError(f"the environment's reward in round {number} is not a finite number")
-        infos.append(dict(info))
-        rewards.append((reward, arena.expected_reward(observation, reward, info)))
+        infos.append(task.recorded(action) | info)
+        rewards.append((reward, task.expected_reward(observation, reward, info)))
         if number % every == 0:
             observations[number] = copy(observation)
         player.update(observation, reward)
@@ -71,8 +70,8 @@ def _play(arena: Arena, learner: Learner, seed: int) -> Episode:
     recommendation = player.recommend()
     queries = 0 if knowledge.oracle is None else knowledge.oracle.queries
     paid, expected = np.transpose(rewards)
-    scores = arena.score(recommendation)
-    return Episode(_numeric(infos), recommendation, *scores, queries, observations, paid, expected, arena.findings)
+    scores = task.score(recommendation)
+    return Episode(_numeric(infos), recommendation, *scores, queries, observations, paid, expected, task.findings)
 
 
 def _number(value: Any) -> float:

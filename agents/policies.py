@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium.spaces import Dict
 
 from strat_env import checks
-from strat_env.agents.arenas import arena_for, require_learner
-from strat_env.agents.protocol import Knowledge, Learner
+from strat_env.agents.protocol import Knowledge, Learner, learner_seed
+from strat_env.agents.tasks import task_for
 from strat_env.arrays import Array
 
 
@@ -44,7 +44,7 @@ class PolicyLearner:
 def from_policy(
     function: Callable[[Any], Any], name: str, training_steps: int = 0, training_seed: int | None = None
 ) -> Learner:
-    """A learner from any function from an observation to an action of the environment.
+    """Returns a learner from any function from an observation to an action of the environment.
 
     All episodes share the function, in no fixed order, so it must carry nothing from one to the next.
     Policies with one name and different training seeds count as one learner in a comparison.
@@ -65,16 +65,16 @@ class LearnerPolicy:
     def __init__(self, learner: Learner, env: Any, seed: int = 0) -> None:
         if isinstance(env.observation_space, Dict):
             raise ValueError('a learner can act as a policy only on flat observations, not with observation="sample"')
-        arena = arena_for(env)
-        require_learner(learner, arena)
-        if not arena.keeps_layout:
+        task = task_for(env)
+        task.require_learner(learner)
+        if not task.keeps_layout:
             raise ValueError(
                 "a learner acts as a policy by the observation's cost and progress, which a wrapper has moved"
             )
         if learner.needs:
             raise ValueError(f"only a learner without needs can act as a policy; this one needs {list(learner.needs)}")
-        self._learner, self._rules = arena.seated(learner), arena.rules
-        self._rng = np.random.default_rng(seed)
+        self._learner, self._rules = task.seated(learner), task.rules
+        self._rng = np.random.default_rng(learner_seed(seed))
 
     def predict(
         self,
@@ -83,7 +83,7 @@ class LearnerPolicy:
         episode_start: Array | None = None,
         deterministic: bool = True,
     ) -> tuple[Array, Any]:
-        """`state` holds a copy of the learner for each environment."""
+        """Returns the actions and the state, which holds a copy of the learner for each environment."""
         batch = np.atleast_2d(observation)
         learners = state or [deepcopy(self._learner) for _ in batch]
         actions = []

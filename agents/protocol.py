@@ -3,8 +3,9 @@
 For a learner, higher scores are always better: where lower ones are, it plays on minus the score.
 """
 
+import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
@@ -14,6 +15,7 @@ from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.envs.axis import Axis
 from strat_env.envs.observation import ObservationView
+from strat_env.envs.settings import LABELS
 from strat_env.linear.rules import LinearMobility, fit_into_box
 from strat_env.model.costs import PooledMobility
 from strat_env.model.loss import Loss
@@ -25,26 +27,67 @@ THRESHOLD, LINEAR = "threshold", "linear"
 _UNSCALED = (-1.0, 1.0)
 
 
+def learner_seed(seed: int, purpose: str = "learner") -> int:
+    """Returns the seed of a stream that a learner can see, for the episode with this seed.
+
+    It is a one-way hash. A generator shows its seed, and from the episode's seed a learner could rebuild the world.
+    """
+    return int.from_bytes(hashlib.sha256(f"{purpose} {seed}".encode()).digest()[:16])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Briefing:
+    """What a learner is told in every kind of environment. docs/environments.md explains these keywords."""
+
+    horizon: int = 100
+    sample_size: int | None = 1000
+    loss: Loss = Loss()  # noqa: RUF009 (it is immutable)
+    objective: str = "error"
+    labels: str = "all"
+    outcome_delay: int = 0
+
+    def __post_init__(self) -> None:
+        checks.count("horizon", self.horizon)
+        checks.count("sample_size", 1 if self.sample_size is None else self.sample_size)
+        checks.count("outcome_delay", self.outcome_delay, at_least=0)
+        checks.choice("value of labels", self.labels, LABELS)
+
+    @staticmethod
+    def shared_with(settings: Any) -> dict[str, Any]:
+        """Returns those of an environment's settings that a learner is told. How fast agents adapt is not one."""
+        told = [field.name for field in fields(Briefing)]
+        return {field.name: getattr(settings, field.name) for field in fields(settings) if field.name in told}
+
+    def signature(self) -> dict[str, Any]:
+        """Returns what changes the meaning of an observation. Defaults are left out, as in stored policies."""
+        return {
+            key: getattr(self, key) for key in ("labels", "objective") if getattr(self, key) != getattr(Briefing, key)
+        }
+
+
 @dataclass(frozen=True)
-class Rules:
+class Rules(Briefing):
     """What every learner in a threshold environment is told.
 
-    objective: "error" or "profit", which the reward is.
-    labels: "all", or "accepted" where the rejected show no label.
-    groups: their names where each has a threshold of its own, so that a decision is one for each; else empty.
-    action_range: the continuous actions that stand for the ends of the range; a wrapper may have rescaled them.
+    Attributes:
+        objective: "error" or "profit", which the reward is.
+        labels: "all", or "accepted" where the rejected show no label.
+        outcome_delay: The number of rounds by which labels and rewards are late.
+        groups: The groups' names where each has a threshold of its own, so that a decision is one for each.
+        action_range: The continuous actions that stand for the ends of the range. A wrapper may have rescaled them.
     """
 
     range: tuple[float, float]
     bins: int = 64
-    horizon: int = 100
-    sample_size: int | None = 1000
-    loss: Loss = Loss()  # noqa: RUF009 (it is immutable)
+    _: KW_ONLY
     actions: str = "continuous"
-    objective: str = "error"
-    labels: str = "all"
     groups: tuple[str, ...] = ()
     action_range: tuple[float, float] = _UNSCALED
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.interval("range", self.range)
+        checks.count("bins", self.bins)
 
     @cached_property
     def _axis(self) -> Axis:
@@ -59,18 +102,18 @@ class Rules:
         return self.range[1] - self.range[0]
 
     def view(self, observation: Any) -> ObservationView:
-        """An observation by name."""
+        """Returns an observation with its parts by name."""
         return ObservationView.of(observation, self.labels, len(self.groups) or None)
 
     def clip(self, threshold: float) -> float:
         return float(min(max(threshold, self.range[0]), self.range[1]))
 
     def action_for(self, threshold: Any) -> Any:
-        """With `groups`, of a threshold for each, or of one for all."""
+        """Returns the action that deploys a threshold; with `groups`, one for each or one for all."""
         return self._rescaled(self._axis.action_for(threshold), _UNSCALED, self.action_range)
 
     def decision_for(self, action: Any) -> Any:
-        """The threshold that an action of the environment stands for; with `groups`, one for each."""
+        """Returns the threshold that an action of the environment stands for; with `groups`, one for each."""
         return self._axis.locate_one(self._rescaled(action, self.action_range, _UNSCALED))[1]
 
     @staticmethod
@@ -79,15 +122,10 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class LinearBriefing:
-    """What every learner in Linear-v0 is told. A rule is the weights, then the intercept."""
+class LinearBriefing(Briefing):
+    """What every learner of a linear rule is told. A rule is the weights, then the intercept."""
 
     features: int
-    horizon: int = 100
-    sample_size: int | None = 1000
-    loss: Loss = Loss()  # noqa: RUF009
-    objective: str = "error"
-    labels: str = "all"
 
     def action_for(self, rule: Any) -> Array:
         return fit_into_box(rule, self.features)
@@ -116,7 +154,7 @@ class Knowledge:
 
 
 class Learner(Protocol):
-    """Optional attributes:
+    """A learner deploys a decision in each round, and learns from what comes of it. It may also have:
 
     name: as tables show it.
     fits: the kinds of environment ("threshold", "linear") that it can play.
@@ -133,13 +171,13 @@ class Learner(Protocol):
         """Starts an episode, and forgets the last."""
 
     def act(self, observation: Any) -> Any:
-        """The threshold, or the rule, to deploy now."""
+        """Returns the threshold, or the rule, to deploy now."""
 
     def update(self, observation: Any, reward: float) -> None:
-        """What came of it."""
+        """Learns from what came of the last decision."""
 
     def recommend(self) -> Any:
-        """Its best guess so far, without exploring."""
+        """Returns its best guess so far, without exploring."""
 
 
 class BuiltIn:
@@ -168,7 +206,7 @@ class BuiltIn:
         return self._decision
 
     def _start(self, observation: Any) -> Any:
-        """The first decision, from a sample of the base population."""
+        """Returns the first decision, from a sample of the base population."""
         raise NotImplementedError
 
     def update(self, observation: Any, reward: float) -> None:

@@ -16,7 +16,7 @@ class BestFixed(BuiltIn):
 
     @dataclass(frozen=True)
     class Settings:
-        """It has none."""
+        """A reference line has no settings."""
 
     def _start(self, observation: Any) -> Any:
         return self._knowledge.truth
@@ -30,12 +30,12 @@ class BestSchedule(BestFixed):
 
     def _start(self, observation: Any) -> Any:
         assert self._knowledge.plan is not None
-        self._ahead = iter(self._knowledge.plan())
+        self._planned = iter(self._knowledge.plan())
         return super()._start(observation)
 
     def act(self, observation: Any) -> Any:
         super().act(observation)
-        return next(self._ahead)
+        return next(self._planned)
 
 
 REFERENCE_LINES = (BestFixed.name, BestSchedule.name)

@@ -10,7 +10,7 @@ from strat_env.agents import from_policy, make_learner, run_episode
 from strat_env.training import compare, train
 from strat_env.training.plan.recipes import Recipe
 from strat_env.training.plan.seeds import episode_seeds
-from strat_env.training.plan.tasks import Task, known_ids
+from strat_env.training.plan.tasks import known_ids, task_of
 from strat_env.training.rl.models import make_model
 
 SHORT = {"keywords": {"horizon": 4}, "seeds": 10}
@@ -119,7 +119,7 @@ def test_users_ids_are_listed_and_others_are_not():
 @pytest.mark.parametrize("name", ["Taxed-v0", "Closed-v0", "Short-v0", "Stacked-v0", "Dial-v0"])
 def test_a_users_id_trains_on_its_own_reward(name, tmp_path):
     policy = train(name, "ppo", out=tmp_path, **SMALL)
-    task = Task.of(name)
+    task = task_of(name)
     untrained = np.genfromtxt(tmp_path / "curve.csv", delimiter=",", names=True)["mean_reward"][0]
     centre = from_policy(lambda _: np.zeros(1), "centre")
     assert untrained == pytest.approx(run_episode(task.make(), centre, 0).rewards.mean(), abs=0.05)
@@ -144,7 +144,7 @@ def test_training_never_meets_a_world_of_the_evaluation():
         drawn.append(rng.random())
         return mixed(drawn[-1])
 
-    task = Task.of("Mixed-v0", {"scenario": world, "horizon": 2})
+    task = task_of("Mixed-v0", {"scenario": world, "horizon": 2})
     model = make_model(Recipe.of(task, "ppo", 64, 0, SMALL["hyperparameters"]))
     env = task.make()
     drawn.clear()
@@ -158,6 +158,6 @@ def test_training_never_meets_a_world_of_the_evaluation():
 
 
 def test_sigma_keeps_the_margin_and_a_reach_replaces_the_scale():
-    scenario = Task.of("Noisy-v0", {"margin": 0.2, "cost.reach": 0.5, "dynamics.turnover": 0.1}).keywords["scenario"]
-    noisy = Task.of("Noisy-v0", {"scenario": scenario, "sigma": 0.3}).scenario.responses[0][0]
+    scenario = task_of("Noisy-v0", {"margin": 0.2, "cost.reach": 0.5, "dynamics.turnover": 0.1}).keywords["scenario"]
+    noisy = task_of("Noisy-v0", {"scenario": scenario, "sigma": 0.3}).scenario.responses[0][0]
     assert (noisy.sigma, noisy.margin, scenario.cost.scale, scenario.dynamics.turnover) == (0.3, 0.2, 2, 0.1)

@@ -11,12 +11,13 @@ import gymnasium as gym
 
 from strat_env import checks, limits
 from strat_env.agents.protocol import BuiltIn
+from strat_env.agents.tasks import Task
 from strat_env.envs.presets import GAUSSIAN_PRIOR
 from strat_env.training.plan.lineup import Entry, entries_for, load_learners
 from strat_env.training.plan.plan import Cell, Plan, listed, split_keywords
 from strat_env.training.plan.recipes import TRAINERS
 from strat_env.training.plan.suite_worlds import COACHED, like_climb, like_lending
-from strat_env.training.plan.tasks import Task
+from strat_env.training.plan.tasks import task_of
 
 VERSION = 1
 # Chooses the worlds. It is not the default of `compare`, so that tuning there does not meet them.
@@ -90,7 +91,7 @@ class MidRange(BuiltIn):
 
 
 def _task(name: str) -> Task:
-    return Task.of(TASKS[name].env, TASKS[name].keywords)
+    return task_of(TASKS[name].env, TASKS[name].keywords)
 
 
 def _training_task(name: str) -> Task:

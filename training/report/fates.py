@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from strat_env.training.plan.tasks import Task
+from strat_env.agents.tasks import Task
 from strat_env.training.results.ranking import Ranking, Standing
 from strat_env.training.results.scoring import EARNED, SCORE_GAIN, SHORTFALL
 from strat_env.training.results.statistics import Estimate, estimate, paired_difference

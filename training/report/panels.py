@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import PowerNorm
 
+from strat_env.agents.tasks import Backdrop
 from strat_env.decision.solver import Solution
-from strat_env.training.plan.tasks import Backdrop
 from strat_env.training.report import style
 from strat_env.training.report.fates import gain_keys
 from strat_env.training.report.plots import REFERENCE_LOOK, WIDTH, band, legend_above

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from strat_env.agents.tasks import Task
 from strat_env.decision.solver import Solution
 from strat_env.model.fico import is_fico
 from strat_env.model.scenario import Scenario
-from strat_env.training.plan.tasks import Task
 from strat_env.training.report import style
 from strat_env.training.report.fates import gain_keys
 from strat_env.training.report.solution_plots import FICO_CAPTION, draw_risk, draw_trade_off
@@ -175,7 +175,7 @@ def sweep_plot(rankings: Sequence[Ranking], parameter: str, key: str, label: str
 
 def learning_curve(curve: Sequence[Mapping[str, Any]], algorithm: str, task: Task) -> bytes:
     """Of the regret where that is all that the reward is about, and otherwise of the reward."""
-    by_regret = task.arena.is_plain and task.reference is None and curve[-1].get("mean_regret") is not None
+    by_regret = task.is_plain and task.reference is None and curve[-1].get("mean_regret") is not None
     key, label = ("mean_regret", "true mean regret") if by_regret else ("mean_reward", "mean reward")
     with style.new_figure(5.5, 3.4) as figure:
         axes = figure.subplots()

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from strat_env.agents.tasks import Backdrop
 from strat_env.decision.solver import Solution, solve
-from strat_env.training.plan.tasks import Backdrop
 from strat_env.training.report import fates, plots, tables
 from strat_env.training.report.pages import render
 from strat_env.training.report.panels import LearnerPanels

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.training.run.workers import EXPECTED, REWARD
-from strat_env.training.store.parts import Part
+from strat_env.training.store.parts import EXPECTED, REWARD, Part
 
 EARNED, SHORTFALL, SCORE_GAIN = "earned", "shortfall", "score_gain"
 # The columns of episodes.csv that 0.1 had, and those that follow its last.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from strat_env.agents.tasks import Task
 from strat_env.arrays import Array
 from strat_env.training.plan.lineup import Entry, training_seed_of
-from strat_env.training.plan.tasks import Task
 from strat_env.training.results.scoring import EARNED, Scored, mean_where_known
 from strat_env.training.results.statistics import student_half_width
 from strat_env.training.store.parts import Part
