@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from strat_env.arrays import Array
+from strat_env.model.game import Game
 from strat_env.model.scenario import Scenario
 from strat_env.model.table import TablePopulation
 from strat_env.planning.bounds import better_outside
@@ -37,7 +38,8 @@ def _tables(scenario: Scenario) -> list[TablePopulation]:
 
 
 def _doubts(scenario: Scenario) -> list[str]:
-    found = [_range_cuts_off(scenario), *map(_history, _tables(scenario))]
+    tables = _tables(scenario)
+    found = [_range_cuts_off(scenario), *(_scale(scenario.game, table) for table in tables), *map(_history, tables)]
     return [text for text in dict.fromkeys(found) if text]
 
 
@@ -51,6 +53,21 @@ def _range_cuts_off(scenario: Scenario) -> str | None:
         f"outside it and has a risk of {better[1]:.5g}, against {optimum(scenario.game)[1]:.5g} for the best inside. "
         "Give a wider range (--thresholds)."
     )
+
+
+def _scale(game: Game, table: TablePopulation) -> str | None:
+    """Tells of a reach that seems to be in other units than the scores, or of a range that is mostly empty."""
+    reach, (lowest, highest) = max(cohort.context.reach or 0 for cohort in game.cohorts), table.knots[[0, -1]]
+    if reach > highest - lowest:
+        scores = table.records.scores
+        return f"the reach, {reach:g}, spans all the scores ({scores.min():g} to {scores.max():g}): check its units"
+    middle = np.ptp([distribution.quantile(np.array([0.25, 0.75])) for distribution in table.distributions])
+    if 0 < middle < (min(highest, game.high) - max(lowest, game.low)) / 20:
+        return (
+            "most scores lie in a twentieth of their range, so bins and grids over it are coarse. Give a narrower "
+            "range (--thresholds)."
+        )
+    return None
 
 
 def _history(table: TablePopulation) -> str | None:

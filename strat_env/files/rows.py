@@ -1,47 +1,20 @@
-"""A table of scores as arrays: what `solve` and `fit` read from a file or a data frame."""
+"""Reads the rows that `solve` and `fit` work on, from a file or a data frame."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from strat_env.arrays import Array
-
-if TYPE_CHECKING:
-    from strat_env.files.columns import Columns
+from strat_env.files.columns import Columns
+from strat_env.files.tables import read_table
+from strat_env.model.rows import Rows
 
 _USE_FIT = (
     "Rows without an outcome are seldom like the others, and `strat-env fit` (strat_env.fit) takes them as they are."
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """An entry for each row, in the score's own units.
-
-    outcomes: 1, 0, or NaN where the outcome is unknown.
-    counts: how many people a row stands for. A count adds evidence, and a weight does not.
-    cutoffs: the cut-off that the row faced, or NaN if there was none.
-    gains, losses: what accepting the row earns if its label is 1, and costs if it is 0. NaN where not given.
-    left_out: the number of rows that had a code for a missing value.
-    """
-
-    scores: Array
-    outcomes: Array | None
-    weights: Array
-    counts: Array
-    groups: Array | None = None
-    cutoffs: Array | None = None
-    gains: Array | None = None
-    losses: Array | None = None
-    left_out: int = 0
-
-    @property
-    def people(self) -> int:
-        return int(self.counts.sum())
 
 
 def read_rows(
@@ -55,47 +28,59 @@ def read_rows(
     cutoff: str | None = None,
     gain: str | None = None,
     loss: str | None = None,
+    age: str | None = None,
+    period: str | None = None,
     positive_label: Any = None,
-    decimal: str | None = None,
-    missing: Any = (),
     unknown_outcomes: bool = True,
+    **options: Any,
 ) -> Rows:
-    """From the named columns of a file or a data frame. Several group columns are crossed.
+    """Reads the named columns of a file or a data frame. Several group columns are crossed.
 
-    A row whose score, weight or count is a code in `missing` is left out. As a label, it is an unknown outcome.
+    The options are `decimal`, `missing` and `real`. A row whose score, weight or count is a code in `missing` is left
+    out. As a label, such a code is an unknown outcome.
     """
-    from strat_env.files.columns import Columns  # pandas loads only when it is needed
-    from strat_env.files.tables import read_table
-
     groups: list[Any] = [] if group is None else list(group) if isinstance(group, list | tuple) else [group]
     if isinstance(source, str | os.PathLike):
-        wanted = [name for name in (score, label, *groups, weight, count, cutoff, gain, loss) if name is not None]
-        whole = read_table(Path(source).expanduser(), wanted, decimal=decimal, missing=missing)
+        named = (score, label, *groups, weight, count, cutoff, gain, loss, age, period)
+        wanted = [name for name in named if name is not None]
+        whole = read_table(Path(source).expanduser(), wanted, **options)
     else:
-        whole = Columns.of_frame(source, decimal=decimal, missing=missing)
+        whole = Columns.of_frame(source, **options)
     columns = whole.only(whole.complete([score], [name for name in (weight, count) if name is not None]))
     if label is not None and not unknown_outcomes:
         columns = _with_known_outcomes(columns, score, label, positive_label)
+    weights = np.ones(columns.rows) if weight is None else columns.weights(weight)
+    counts = np.ones(columns.rows) if count is None else columns.counts(count)
+    # Weights that are larger than 1 on average may be counts by another name.
+    people = None if weight is None and count is None else counts * weights / (min(weights.mean(), 1) or 1)
     outcomes = None if label is None else columns.outcomes(label, positive_label)
+    ages = None if age is None else columns.numbers_or_nan(age)
+    if ages is not None:
+        columns.refuse(age, ages < 0, "is below 0, and an age cannot be negative", "Correct it.")
+    periods = None if period is None else columns.texts(period)
+    if periods is not None:
+        columns.refuse(period, periods == "", "is empty", "Fill it in, or remove that row.")
 
     def amounts(name: str | None, of_label: int) -> Array | None:
         return None if name is None else columns.amounts(name, needed=np.asarray(outcomes == of_label))
 
     return Rows(
-        scores=columns.measurements(score),
+        scores=columns.measurements(score, people=people),
         outcomes=outcomes,
-        weights=np.ones(columns.rows) if weight is None else columns.weights(weight),
-        counts=np.ones(columns.rows) if count is None else columns.counts(count),
+        weights=weights,
+        counts=counts,
         groups=columns.crossed_names(groups) if groups else None,
         cutoffs=None if cutoff is None else columns.numbers_or_nan(cutoff),
         gains=amounts(gain, 1),
         losses=amounts(loss, 0),
         left_out=whole.rows - columns.rows,
+        ages=ages,
+        periods=periods,
     )
 
 
-def _with_known_outcomes(columns: "Columns", score: str, label: str, positive_label: Any) -> "Columns":
-    """Unknown outcomes are refused, but for those that the user has named and that the score does not decide."""
+def _with_known_outcomes(columns: Columns, score: str, label: str, positive_label: Any) -> Columns:
+    """Leaves out the unknown outcomes that the user has named, unless the score decides them. Others are refused."""
     unknown = np.isnan(columns.outcomes(label, positive_label))
     if not unknown.any():
         return columns
@@ -110,6 +95,7 @@ def _with_known_outcomes(columns: "Columns", score: str, label: str, positive_la
 
 
 def _side_of_unknown(scores: Array, unknown: Array) -> str | None:
+    """Names the scores whose outcomes are known, if those lie on one side of a cut-off."""
     if unknown.sum() < 5:
         return None
     for sign, words in ((1, "and above"), (-1, "and below")):

@@ -32,7 +32,7 @@ _FAMILIES = [name for name, value in vars(stats).items() if isinstance(value, st
 _KINDS = {
     "file": (
         ["file", "score", "label"],
-        ["group", "weight", "count", "positive_label", "lower_is_better", "decimal", "missing"],
+        ["group", "weight", "count", "positive_label", "lower_is_better", "decimal", "missing", "real"],
     ),
     "dataset": (["dataset"], ["group", "by_group"]),
     "edges": (["edges", "negative_masses", "positive_masses"], ["lower_is_better"]),
@@ -61,6 +61,7 @@ class _Population(Section):
     weight: str | None = None
     count: str | None = None
     missing: list[str | Number] | str | Number | None = None
+    real: list[str | Number] | str | Number | None = None
     positive_label: str | bool | int | float | None = None
     lower_is_better: bool = False
     decimal: str | None = None
@@ -117,7 +118,7 @@ class _PlainData(Protocol):
 
 
 def scenario_text(scenario: _PlainData, folder: Path) -> str:
-    """For a file in this folder. Tables are named relative to it, so that the two can move together."""
+    """Returns the TOML for a file in this folder. Tables are named relative to it, so the two can move together."""
     data = scenario.to_dict()
     for holder in (data, *data.get("groups", [])):
         if "file" in holder.get("population", {}):
@@ -127,7 +128,7 @@ def scenario_text(scenario: _PlainData, folder: Path) -> str:
 
 
 def fields_from_data(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The keywords of a Scenario. Tables are found relative to the folder."""
+    """Returns the keywords of a Scenario. Tables are found relative to the folder."""
     if not isinstance(data, Mapping):
         raise ValueError(f"a scenario's data must be a dict, not {data!r}")
     require_version("scenario", data.get("version", VERSION), VERSION)
@@ -168,7 +169,7 @@ def _dynamics(spec: _Dynamics | None) -> Dynamics | None:
 
 
 def cost_from(data: Mapping[str, Any], benefit: float = 1.0) -> Cost:
-    """A power cost may give its `reach`, at this benefit, in place of its scale."""
+    """Builds a cost. A power cost may give its `reach`, at this benefit, in place of its scale."""
     keywords = dict(data)
     kind = str(keywords.pop("type", "power"))
     if kind == "power":
@@ -209,8 +210,8 @@ def _population(spec: _Population | None, folder: Path) -> Population | None:
                 f"population: {key} is missing. Give negative and positive; or dataset; or file, score and label; "
                 "or edges, negative_masses and positive_masses."
             )
-    for key in sorted(given - {*needed, *optional}):
-        raise ValueError(f"population: {key} does not go with {kind}")
+    if others := given - {*needed, *optional}:
+        raise ValueError(f"population: {min(others)} does not go with {kind}")
     if spec.file is not None:
         options = {key: getattr(spec, key) for key in optional if key in given}
         return TablePopulation.from_file(folder / spec.file.expanduser(), spec.score, spec.label, **options)
@@ -237,7 +238,7 @@ def _frozen(name: str, spec: _Distribution | None) -> Any:
 
 
 def data_from_fields(scenario: Mapping[str, Any]) -> dict[str, Any]:
-    """The reverse of `fields_from_data`. Keys that the first release lacks are written only if they are used."""
+    """Reverses `fields_from_data`. Keys that the first release lacks are written only if they are used."""
     data = {"version": VERSION, "thresholds": list(scenario["thresholds"]), "benefit": scenario["benefit"]}
     data |= _written(dict(scenario, benefit_spread=scenario["benefit_spread"] or None))
     return data | ({"groups": [_written(vars(group)) for group in scenario["groups"]]} if scenario["groups"] else {})

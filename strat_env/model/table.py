@@ -6,22 +6,32 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import lazy_loader
 import numpy as np
 from numpy.typing import ArrayLike
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.files.codes import code_list, warn_of_codes
-from strat_env.files.rows import Rows, read_rows
 from strat_env.model.atoms import Atoms
+from strat_env.model.codes import code_list, require_explained, suspects
+from strat_env.model.direction import mirrored
 from strat_env.model.loss import Loss
 from strat_env.model.population import Population
+from strat_env.model.rows import LARGEST, Rows, as_written
 
-_OPTIONS = ("weight", "count", "gain", "loss", "group", "positive_label", "missing", "lower_is_better", "decimal")
+pd = lazy_loader.load("pandas")
+# Only `from_frame` and `from_file` use it. They are the public doors to a layer above this one.
+_reader = lazy_loader.load("strat_env.files.rows", suppress_warning=True)
+
+_COLUMNS = ("weight", "count", "gain", "loss", "group")
+_OPTIONS = (*_COLUMNS, "positive_label", "missing", "real", "lower_is_better", "decimal")
 
 
 class TablePopulation(Population):
-    """Each row is an atom, so a risk is the exact weighted sum over rows. Labels are 0 and 1."""
+    """A population in which each row is an atom, so that a risk is the exact weighted sum over rows.
+
+    Labels are 0 and 1. A score that looks like a code for a missing value is refused, unless it is named in `real`.
+    """
 
     def __init__(
         self,
@@ -31,6 +41,7 @@ class TablePopulation(Population):
         groups: ArrayLike | None = None,
         *,
         lower_is_better: bool = False,
+        real: ArrayLike = (),
     ) -> None:
         values = finite_column("scores", scores)
         checks.count("the number of rows", len(values), limit=limits.ROWS)
@@ -39,17 +50,30 @@ class TablePopulation(Population):
             raise ValueError(f"groups must be one column of {len(values)} rows, not of shape {np.shape(groups)}")
         names = None if groups is None else np.array(groups, dtype=object)
         rows = Rows(values, positive.astype(float), row_weights(weights, positive), np.ones(len(values)), names)
-        warn_of_codes(values, range(len(values)), "scores, counted from 0", "if so, leave such rows out")
+        apart = [value for value in suspects(values) if value not in code_list("real", real)]
+        way_out = f"Leave such rows out or, to keep them as true values, give real={apart}."
+        require_explained(values, apart, range(len(values)), "scores, counted from 0", way_out)
         self._fill(rows, lower_is_better)
         self._warn_of_direction()
 
     def _fill(self, rows: Rows, lower_is_better: bool) -> None:
         self.records, self.rows, self.sign = rows, len(rows.scores), -1 if lower_is_better else 1
-        features, positive = self.sign * rows.scores, np.asarray(rows.outcomes) == 1
-        masses = row_weights(rows.weights * rows.counts, positive)
-        whole = _population_of(features, positive, masses)
+        # The rows' scores on the game's axis, where higher is better.
+        self.features = rows.scores if self.sign > 0 else -rows.scores
+        positive, masses = np.asarray(rows.outcomes) == 1, rows.weights * rows.counts
+        _require_both_labels(masses, positive)
+        whole = _population_of(self.features, positive, masses)
         Population.__init__(self, whole.distributions[0], whole.distributions[1], float(whole.label_shares[1]))
-        self._groups = {} if rows.groups is None else _split(features, positive, masses, rows.groups)
+        # The positions of each group's rows.
+        self.members = {} if rows.groups is None else _members(rows.groups)
+        self._groups = {
+            name: (
+                float(masses[own].sum() / masses.sum()),
+                _population_of(self.features[own], positive[own], masses[own]),
+            )
+            for name, own in self.members.items()
+            if masses[own].any()
+        }
         self._source: dict[str, Any] | None = None
 
     @property
@@ -69,35 +93,37 @@ class TablePopulation(Population):
 
     @classmethod
     def of_rows(cls, rows: Rows, lower_is_better: bool) -> "TablePopulation":
-        """Internal: from rows that have been checked already. It keeps them as `records`."""
+        """Internal: builds a table from rows that have been checked already. It keeps them as `records`."""
         table = cls.__new__(cls)
         table._fill(rows, lower_is_better)
         return table
 
     @classmethod
     def from_frame(cls, frame: Any, score: str, label: str, **options: Any) -> "TablePopulation":
-        """From the named columns of a pandas data frame. The options are:
+        """Reads the named columns of a pandas data frame. The options are:
 
         weight, count, gain, loss: columns. A count adds evidence, and a weight does not.
         group: a column, or several, which are crossed.
         positive_label: the outcome that deserves acceptance.
         missing: one or more codes for a missing value. Rows that have one are left out.
+        real: one or more values that look like such codes, and are true values.
         lower_is_better, decimal: as the flags.
         """
         checks.keys("option of a table", options, _OPTIONS)
         lower_is_better = options.pop("lower_is_better", False)
-        table = cls.of_rows(read_rows(frame, score, label, unknown_outcomes=False, **options), lower_is_better)
+        table = cls.of_rows(_reader.read_rows(frame, score, label, unknown_outcomes=False, **options), lower_is_better)
         table._warn_of_direction()
         return table
 
     @classmethod
     def from_file(cls, file: str | Path, score: str, label: str, **options: Any) -> "TablePopulation":
-        """From a CSV, TSV, xlsx or Parquet file, compressed or not. The options are those of `from_frame`."""
+        """Reads a CSV, TSV, xlsx or Parquet file, compressed or not. The options are those of `from_frame`."""
         path = Path(file).expanduser()
         table = cls.from_frame(path, score, label, **options)
         given = {"file": str(path.resolve()), "score": score, "label": label, "decimal": None} | options
         # Amounts of money belong to a decision, not to the population.
-        given |= {"missing": code_list(options.get("missing")) or None, "gain": None, "loss": None}
+        given |= {"gain": None, "loss": None}
+        given |= {keyword: code_list(keyword, options.get(keyword)) or None for keyword in ("missing", "real")}
         table._source = {key: value for key, value in given.items() if value is not None}
         if table.sign > 0:
             table._source.pop("lower_is_better", None)
@@ -114,16 +140,15 @@ class TablePopulation(Population):
         return float(positive.masses @ (negative.below(positive.values) + negative.density(positive.values) / 2))
 
     def default_range(self, reach: float, loss: Loss | None = None) -> tuple[float, float]:
-        """From accepting every row to just past the best row's reach, where nobody is accepted.
+        """Returns the range from accepting every row to just past the best row's reach, where nobody is.
 
         Far scores would spread the bins, and every grid, over empty space, so they are left outside unless the
         best rule for `loss` lies among them. Without a `loss`, tails are kept as far as they have no wide gap.
         """
         scores = np.union1d(*(atoms.values for atoms in self._atoms))
-        bulk = [one.quantile(np.array([0.05, 0.95])) for one in self.distributions]
+        bulk = [atoms.quantile(np.array([0.05, 0.95])) for atoms in self._atoms]
         margin = np.ptp(bulk) or np.inf
         low, high = max(scores[0], np.min(bulk) - margin), min(scores[-1], np.max(bulk) + margin)
-        self._warn_of_scale(reach, high - low)
         if loss is None:
             gaps = np.flatnonzero(np.diff(scores) > margin)
             starts, ends = scores[np.append(0, gaps + 1)], scores[np.append(gaps, -1)]
@@ -135,24 +160,11 @@ class TablePopulation(Population):
             low = min(low, scores[min(best[-1], len(scores) - 1)])
             high = max(high, scores[max(best[0] - 1, 0)])
         high += reach
-        first, last = sorted(self.sign * np.array([low, high + (high - low) / 100]))
-        return float(first), float(last)
-
-    def _warn_of_scale(self, reach: float, width: float) -> None:
-        middle = np.ptp([one.quantile(np.array([0.25, 0.75])) for one in self.distributions])
-        if reach > self.knots[-1] - self.knots[0]:
-            scores = " to ".join(f"{end:g}" for end in sorted(self.sign * self.knots[[0, -1]]))
-            warnings.warn(f"the reach, {reach:g}, spans all the scores ({scores}): check its units", stacklevel=3)
-        elif 0 < middle < width / 20:
-            warnings.warn(
-                "most scores lie in a twentieth of their range, so bins and grids over it are coarse. Give a "
-                "narrower range (--thresholds), and check for codes such as 9999 among the scores.",
-                stacklevel=3,
-            )
+        return mirrored((float(low), float(high + (high - low) / 100)), self.sign)
 
     @property
     def _atoms(self) -> list[Atoms]:
-        return [one for one in self.distributions if isinstance(one, Atoms)]
+        return [distribution for distribution in self.distributions if isinstance(distribution, Atoms)]
 
     def to_dict(self) -> dict[str, Any]:
         if self._source is None:
@@ -175,20 +187,25 @@ class TablePopulation(Population):
 
 def finite_column(name: str, values: ArrayLike, rows: int | None = None, advice: str = "correct it") -> Array:
     try:
-        column = np.array(values, dtype=float)
+        given = np.asarray(values)
+        column = as_written(given if given.dtype.kind == "f" else given.astype(float))
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be numbers: {error}") from None
     if column.ndim != 1 or (rows is not None and len(column) != rows):
         raise ValueError(f"{name} must be one column of {rows or 'some'} rows, not of shape {column.shape}")
-    for position in np.flatnonzero(~np.isfinite(column))[:1]:
-        raise ValueError(f"{name}[{position}] is {column[position]}: {advice}")
+    _refuse(name, column, ~np.isfinite(column), f": {advice}")
+    _refuse(name, column, np.abs(column) > LARGEST, ", which is too large to compute with: check its units")
     return column
+
+
+def _refuse(name: str, column: Array, bad: Array, problem: str) -> None:
+    if bad.any():
+        raise ValueError(f"{name}[{bad.argmax()}] is {column[bad.argmax()]:g}{problem}")
 
 
 def binary_labels(labels: ArrayLike, rows: int) -> Array:
     column = finite_column("labels", labels, rows, "an unknown outcome, which strat_env.fit takes")
-    for position in np.flatnonzero((column != 0) & (column != 1))[:1]:
-        raise ValueError(f"labels[{position}] is {column[position]:g}, but a label is 0 or 1")
+    _refuse("labels", column, (column != 0) & (column != 1), ", but a label is 0 or 1")
     if column.min() == column.max():
         raise ValueError(f"every row has label {column[0]:g}: one label only, and both are needed")
     return column == 1
@@ -198,11 +215,14 @@ def row_weights(weights: ArrayLike | None, positive: Array) -> Array:
     if weights is None:
         return np.ones(len(positive))
     column = finite_column("weights", weights, len(positive))
-    for position in np.flatnonzero(column < 0)[:1]:
-        raise ValueError(f"weights[{position}] is {column[position]:g}, but a weight cannot be negative")
-    if not (column[positive].any() and column[~positive].any()):
-        raise ValueError("the weights leave one label only or none, and both are needed")
+    _refuse("weights", column, column < 0, ", but a weight cannot be negative")
+    _require_both_labels(column, positive)
     return column
+
+
+def _require_both_labels(masses: Array, positive: Array) -> None:
+    if not (masses[positive].any() and masses[~positive].any()):
+        raise ValueError("the weights leave one label only or none, and both are needed")
 
 
 def _population_of(features: Array, positive: Array, masses: Array) -> Population:
@@ -211,19 +231,13 @@ def _population_of(features: Array, positive: Array, masses: Array) -> Populatio
     return Population(negatives, positives, float(of_positives / (of_positives + masses[~positive].sum())))
 
 
-def _split(features: Array, positive: Array, masses: Array, groups: Any) -> dict[str, tuple[float, Population]]:
-    import pandas as pd
-
-    codes, names = pd.factorize(pd.Series(groups))
-    for position in np.flatnonzero(codes < 0)[:1]:
-        raise ValueError(f"groups[{position}] is missing: fill it in or remove that row")
+def _members(groups: Array) -> dict[str, Array]:
+    """Returns the positions of each group's rows, in the order of the groups' names."""
+    indices, names = pd.factorize(pd.Series(groups))
+    if (indices < 0).any():
+        raise ValueError(f"groups[{indices.argmin()}] is missing: fill it in or remove that row")
     checks.count("the number of groups", len(names), limit=limits.GROUPS)
     if len(set(map(str, names))) < len(names):
         raise ValueError(f"two groups read alike, among {list(names)}: give each group one spelling")
-    found = {}
-    for name, code in sorted((str(name), code) for code, name in enumerate(names)):
-        rows = codes == code
-        if masses[rows].any():
-            share = float(masses[rows].sum() / masses.sum())
-            found[name] = share, _population_of(features[rows], positive[rows], masses[rows])
-    return found
+    index_of = {str(name): index for index, name in enumerate(names)}
+    return {name: np.flatnonzero(indices == index_of[name]) for name in sorted(index_of)}

@@ -63,3 +63,11 @@ def test_a_compressed_table_under_a_plain_name_is_told_what_to_do(tmp_path):
     (tmp_path / "t.csv").write_bytes(gzip.compress(FRAME.to_csv().encode(), mtime=0))
     with pytest.raises(ValueError, match="compressed"):
         read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["t[1].csv.gz", "t*.csv.zip", "memory::t.csv", "zip::t.csv.tar"])
+def test_a_name_is_never_a_pattern_or_an_address(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    FRAME.to_csv(plain := tmp_path / ("plain." + name.partition(".")[2]))
+    plain.rename(name)
+    assert read(name) == CLEAN

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from strat_env import Scenario, TablePopulation
-from strat_env.files.codes import suspects
 from strat_env.files.rows import read_rows
 from strat_env.linear.problem import LinearProblem
+from strat_env.model.codes import suspects
 
 RNG = np.random.default_rng(0)
 SCORES = RNG.normal(650, 60, 400).round()
@@ -56,14 +56,40 @@ def test_ordinary_scores_have_no_codes(size):
         assert suspects(values.astype(float)) == []
 
 
-def test_a_code_is_named_with_its_rows_by_every_route(tmp_path):
+def test_a_code_is_refused_with_its_rows_by_every_route(tmp_path):
     frame = with_cell("score", -9999, rows=(1, 7))
-    with pytest.warns(UserWarning, match=r"column 'score': -9999 \(rows 3, 9\).*--missing -9999"):
+    with pytest.raises(ValueError, match=r"column 'score': -9999 \(rows 3, 9\).*--missing -9999.*--real -9999"):
         TablePopulation.from_file(saved(tmp_path, frame), "score", "repaid")
-    with pytest.warns(UserWarning, match=r"-9999 \(rows 1, 7\)"):
+    with pytest.raises(ValueError, match=r"-9999 \(rows 1, 7\).*real=\[-9999"):
         TablePopulation(frame.score, frame.repaid)
-    with pytest.warns(UserWarning, match=r"-9999 \(rows 1, 7\)"):
+    with pytest.raises(ValueError, match=r"-9999 \(rows 1, 7\)"):
         LinearProblem(frame, "repaid")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_value_that_is_named_as_real_is_kept_also_in_the_scenario(tmp_path):
+    frame = with_cell("score", 9999, rows=range(30))
+    table = TablePopulation.from_file(saved(tmp_path, frame), "score", "repaid", real="9999")
+    assert (table, table.knots[-1]) == (TablePopulation(frame.score, frame.repaid, real=[9999]), 9999)
+    assert Scenario.from_dict(Scenario(population=table, thresholds=(400, 900)).to_dict()).population == table
+    with pytest.raises(ValueError, match="both as missing"):
+        read_rows(frame, "score", real=9999, missing=9999)
+
+
+@pytest.mark.parametrize("code", [9999, 9002])
+@pytest.mark.parametrize("option", ["count", "weight"])
+def test_a_heap_far_from_the_scores_is_refused_also_as_one_row_of_a_tally(code, option):
+    scores, counts = np.unique(np.append(SCORES, [code] * 35), return_counts=True)
+    with pytest.raises(ValueError, match=f"--missing {code}"):
+        read_rows(pd.DataFrame({"s": scores, "n": counts}), "s", **{option: "n"})
+
+
+def test_rare_heaps_and_far_classes_are_read():
+    """The first column is shaped like the counts of late payments in GiveMeSomeCredit."""
+    late = np.append(np.random.default_rng(0).geometric(0.55, 15_000) - 1, [96] + [98] * 26)
+    for values in (late, np.tile([12, 24, 36, 360], 50)):
+        with pytest.warns(UserWarning, match="read as they are"):
+            assert read_rows(pd.DataFrame({"s": values}), "s").scores.tolist() == values.tolist()
 
 
 @pytest.mark.filterwarnings("error")
@@ -144,9 +170,9 @@ SIZED = BOOK.assign(size=1 + np.arange(400) % 7)
 
 
 @pytest.mark.parametrize("option", ["weight", "count"])
-def test_a_code_among_weights_or_counts_is_warned_of_until_it_is_named(tmp_path, option):
+def test_a_code_among_weights_or_counts_is_refused_until_it_is_named(tmp_path, option):
     path = saved(tmp_path, SIZED.assign(size=SIZED["size"].mask(SIZED.index == 1, 9999)))
-    with pytest.warns(UserWarning, match=r"column 'size': 9999 \(row 3\).*--missing 9999"):
+    with pytest.raises(ValueError, match=r"column 'size': 9999 \(row 3\).*--missing 9999"):
         read_rows(path, "score", "repaid", **{option: "size"})
     for code in (9999, -1, "NA", "unknown"):
         path = saved(tmp_path, SIZED.assign(size=SIZED["size"].astype(object).mask(SIZED.index == 1, code)))
@@ -155,7 +181,7 @@ def test_a_code_among_weights_or_counts_is_warned_of_until_it_is_named(tmp_path,
 
 
 def test_so_is_a_code_among_weights_that_are_all_equal():
-    with pytest.warns(UserWarning, match="column 'size': 9999"):
+    with pytest.raises(ValueError, match="column 'size': 9999"):
         read_rows(SIZED.assign(size=np.where(SIZED.index == 1, 9999, 1)), "score", "repaid", weight="size")
 
 
@@ -176,3 +202,52 @@ def test_a_group_has_one_name_in_any_width_and_blanks_are_a_group_only_if_asked(
 def test_one_columns_decimal_mark_settles_anothers_thousands(tmp_path, text):
     (tmp_path / "t.csv").write_text(text)
     assert read_rows(tmp_path / "t.csv", "s", "y", count="n").counts.tolist() == [1276, 150]
+
+
+@pytest.mark.parametrize("text", ['s,n\n600,"1,124"\n650,150', "s;n\n600;1.124\n650;150", "s\tn\n600\t1.124\n650\t150"])
+@pytest.mark.parametrize("missing", [None, -1])
+def test_a_count_is_whole_so_its_mark_sets_off_thousands(tmp_path, text, missing):
+    (tmp_path / "t.csv").write_text(text)
+    assert read_rows(tmp_path / "t.csv", "s", count="n", missing=missing).counts.tolist() == [1124, 150]
+
+
+TALLY = "band,s,n\n" + "".join(f"x,{score},{score - 595}\n" for score in range(600, 606))
+
+
+@pytest.mark.parametrize(
+    ("row", "option", "cause"),
+    [
+        ("Total,603,45", "count", "column 'band': 'Total' marks a row of totals"),
+        ("North total,603,11", "count", "row of totals"),
+        ("Average,603,7", "gain", "row of totals"),
+        ("Gesamt:,,45", "weight", "row of totals"),
+        (",603,45", "count", "column 'n': '45' is the sum of all other rows"),
+        ("All,603,45", "weight", "sum of all other rows"),
+    ],
+)
+def test_a_row_of_totals_is_refused_by_its_number(tmp_path, row, option, cause):
+    (tmp_path / "t.csv").write_text(TALLY + row)
+    with pytest.raises(ValueError, match=f"row 8, .*{cause}"):
+        read_rows(tmp_path / "t.csv", "s", **{option: "n"})
+
+
+def test_a_row_that_looks_like_totals_is_people_or_is_left_out_as_the_user_says(tmp_path):
+    (path := tmp_path / "t.csv").write_text(TALLY + "Total,603,45")
+    assert read_rows(path, "s", count="n", real=["total", 45]).people == 90
+    assert read_rows(path, "s", count="n", missing="Total").people == 45
+
+
+def test_totals_over_groups_are_not_a_group():
+    with pytest.raises(ValueError, match=r"row 2, column 'g'.*totals"):
+        read_rows(pd.DataFrame({"s": [1, 1, 1], "g": ["f", "m", "Total"]}), "s", group="g")
+
+
+def test_ages_may_be_blank_and_periods_are_text():
+    frame = pd.DataFrame(
+        {"s": [1, 2], "age": [3, None], "year": [2024.0, 2025.0], "day": pd.date_range("2024", None, 2)}
+    )
+    rows = read_rows(frame, "s", age="age", period="year")
+    np.testing.assert_equal([rows.ages.tolist(), rows.periods.tolist()], [[3, np.nan], ["2024", "2025"]])
+    assert read_rows(frame, "s", period="day").periods[1].startswith("2024-01-02")
+    with pytest.raises(ValueError, match="cannot be negative"):
+        read_rows(frame.assign(age=-1), "s", age="age")

@@ -1,8 +1,13 @@
+import zipfile
+from decimal import Decimal
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from strat_env import TablePopulation
+from strat_env.files.rows import read_rows
 
 FRAME = pd.DataFrame(
     {
@@ -105,6 +110,10 @@ def test_an_ambiguous_mark_must_be_named(tmp_path):
         (CLEAN.replace("\n", ",score\n"), "2 columns named"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "empty"),
+        (CLEAN.replace("2.0,", "2e300,"), "row 5.*too large"),
+        (CLEAN.replace("Nord", "#WERT!"), "row 3, column 'region'.*spreadsheet's error"),
+        (CLEAN.encode().replace(b"Nord", b"\x81"), "not text in UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "not text in UTF-8|NUL"),
     ],
 )
 def test_a_fault_is_named_with_its_row_and_column(tmp_path, content, message):
@@ -119,7 +128,83 @@ def test_a_damaged_file_is_refused(tmp_path, name):
         TablePopulation.from_file(tmp_path / name, **COLUMNS)
 
 
-def test_rows_between_stray_quotes_are_not_lost_in_silence(tmp_path):
+def test_rows_between_stray_quotes_are_refused(tmp_path):
     text = FRAME.assign(note=["a", "@5 inch", "b", "c", "12@", "d"]).to_csv(index=False).replace("@", '"')
-    with pytest.warns(UserWarning, match="line 3 makes one cell of the next 3 lines"):
+    with pytest.raises(ValueError, match="line 3 makes one cell of the next 3 lines"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"), [("МЖ", "utf-8"), ("男女", "utf-8"), ("éa", "utf-8"), ("ÖD", "cp1252"), ("€š", "cp1252")]
+)
+@pytest.mark.parametrize("rows", [1, 300])
+def test_text_is_utf8_if_it_can_be_and_else_windows_1252(tmp_path, names, encoding, rows):
+    text = "s,g\n" + f"1,{names[0]}\n2,{names[1]}\n" * rows
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    assert "".join(read_rows(tmp_path / "t.csv", "s", group="g").groups) == names * rows
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float32", "float32[pyarrow]"])
+def test_a_narrow_float_is_the_decimal_that_it_was_written_as(tmp_path, dtype):
+    scores = [0.7, 0.69, 0.71, 0.1]
+    frame = pd.DataFrame({"s": pd.Series(scores).astype(dtype), "y": [1, 0, 1, 0]})
+    frame.to_parquet(tmp_path / "t.parquet")
+    for source in (frame, tmp_path / "t.parquet"):
+        assert read_rows(source, "s").scores.tolist() == scores
+
+
+def test_so_is_one_that_was_widened_or_summed_or_lies_among_long_ones(tmp_path):
+    narrow = np.float32([0.7, 0.12345678, 0.1])
+    pd.DataFrame({"s": narrow.astype(float)}).to_csv(tmp_path / "t.csv")
+    assert read_rows(tmp_path / "t.csv", "s").scores.tolist() == [0.7, float(narrow[1]), 0.1]
+    assert TablePopulation(narrow, [1, 0, 0]).knots[-1] == 0.7
+    assert TablePopulation([0.7 - 0.4, 1 / 3], [0, 1]).knots.tolist() == [0.3, 1 / 3]
+    exact = [513 / 1024, 2.0**25 + 4, 1600.03125]
+    assert read_rows(pd.DataFrame({"s": exact}), "s").scores.tolist() == exact
+
+
+@pytest.mark.parametrize("backend", [{}, {"dtype_backend": "pyarrow"}])
+def test_a_databases_decimals_and_bytes_are_numbers_and_text_and_its_lists_are_refused(tmp_path, backend):
+    typed = FRAME.assign(region=FRAME.region.map(str.encode), tags=[[1, 2]] * 6)
+    for name in ("score", "repaid", "weight"):
+        typed[name] = [Decimal(f"{value:.10f}") for value in FRAME[name]]
+    typed.to_parquet(path := tmp_path / "t.parquet")
+    for source in (path, pd.read_parquet(path, **backend)):
+        assert TablePopulation.from_frame(source, **COLUMNS) == TablePopulation.from_frame(FRAME, **COLUMNS)
+        for role in COLUMNS:
+            with pytest.raises(ValueError, match=r"column 'tags'.*holds a list"):
+                TablePopulation.from_frame(source, **COLUMNS | {role: "tags"})
+
+
+def workbook(path, rows):
+    book = openpyxl.Workbook()
+    for row in [["s", "y", "note"], *rows]:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [(["#REF!", "#REF!"], "#REF!"), ([3, "#N/A"], "#N/A"), (["#DIV/0!", 1], "#DIV/0!"), ([3, "=B2"], "UNCALCULATED")],
+)
+def test_an_error_cell_is_refused_with_its_rows(tmp_path, row, cause):
+    with pytest.raises(ValueError, match=f"row 4, .*{cause}.*2 rows are like it, the last being row 5"):
+        read_rows(workbook(tmp_path / "t.xlsx", [[1, 0], [2, 1], row, row]), "s", "y")
+
+
+def test_an_error_cell_may_be_named_as_missing_and_is_no_matter_in_another_column(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", [[1, 0, "#REF!"], [2, 1], [3, "#N/A"]])
+    np.testing.assert_equal(read_rows(path, "s", "y", missing="#N/A").outcomes, [0, 1, np.nan])
+
+
+def test_an_error_cell_of_an_open_document_sheet_is_refused(tmp_path):
+    text = '<table:table-cell office:value-type="string"{}><text:p>{}</text:p></table:table-cell>'
+    cells = [("", "s"), ("", "1"), (' office:string-value="" calcext:value-type="error"', "#REF!"), ("", "2")]
+    rows = "".join(f"<table:table-row>{text.format(*cell)}</table:table-row>" for cell in cells)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<office:body><table:table table:name="a">{rows}</table:table></office:body>')
+    with pytest.raises(ValueError, match=r"row 3, .*#REF!"):
+        read_rows(tmp_path / "t.ods", "s")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,7 +63,7 @@ def test_a_group_column_gives_names_and_shares():
 
 def test_one_far_outlier_does_not_stretch_the_default_range():
     scores, labels = rows(5000)
-    low, high = TablePopulation(np.append(scores, 1e6), np.append(labels, 1)).default_range(reach=1)
+    low, high = TablePopulation(np.append(scores, 1e6), np.append(labels, 1), real=1e6).default_range(reach=1)
     assert low == scores.min()
     assert scores.max() + 1 < high < 6
 
@@ -99,16 +101,17 @@ def test_ficos_four_groups_pool_to_the_whole():
 def test_one_outlier_among_few_rows_does_not_stretch_the_default_range():
     scores, labels = rows(100)
     clean = TablePopulation(scores, labels).default_range(0.5)
-    stretched = TablePopulation(np.append(scores, 99999), np.append(labels, 1)).default_range(0.5)
+    stretched = TablePopulation(np.append(scores, 99999), np.append(labels, 1), real=99999).default_range(0.5)
     assert np.ptp(stretched) < 2 * np.ptp(clean)
 
 
 def test_a_range_that_is_mostly_empty_and_a_reach_in_other_units_are_warned_of():
     scores, labels = rows(100)
-    with pytest.warns(UserWarning, match="codes such as 9999"):
-        TablePopulation(np.where(np.arange(100) < 15, 9999, scores), labels).default_range(0.5)
+    far = TablePopulation(np.where(np.arange(100) < 15, 9999, scores), labels, real=9999)
+    with pytest.warns(UserWarning, match="a twentieth of their range"):
+        solve(gaussian(Rational(), population=far, thresholds=far.default_range(1)))
     with pytest.warns(UserWarning, match="check its units"):
-        TablePopulation(scores, labels).default_range(25)
+        solve(replace(table(Rational()), thresholds=(-1, 30), cost=PowerCost.with_reach(25)))
 
 
 def test_a_users_response_gets_the_middle_of_the_best_interval_too():

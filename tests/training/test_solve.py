@@ -47,14 +47,13 @@ def test_groups_given_twice_are_crossed_and_adverse_impact_is_said(run):
     assert Scenario.from_file("s.toml").game.group_names == ("f, north", "f, south", "m, north", "m, south")
 
 
-@pytest.mark.filterwarnings("always")
-def test_a_code_is_warned_of_until_it_is_named(run):
+def test_a_code_is_refused_until_it_is_named(run):
     BOOK.drop(1).to_csv("t.csv", index=False)
     clean = json.loads(run(f"{DATA} --reach 25 --json")[1])
     BOOK.assign(score=BOOK.score.mask(BOOK.index == 1, -9999)).to_csv("t.csv", index=False)
-    _, out, errors = run(f"{DATA} --reach 25 --json")
-    assert "-9999 (row 3)" in errors
-    assert "--missing -9999" in json.loads(out)["warnings"][0]
+    status, _, errors = run(f"{DATA} --reach 25 --json")
+    assert (status, "-9999 (row 3)" in errors, "--missing -9999" in errors) == (2, True, True)
+    assert "400 rows" in run(f"{DATA} --reach 25 --real -9999")[1]
     _, out, errors = run(f"{DATA} --reach 25 --json --missing -9999 --write-scenario s.toml")
     assert (json.loads(out)["decision"], errors) == (clean["decision"], "")
     assert "1 more left out" in run("solve --scenario s.toml")[1]

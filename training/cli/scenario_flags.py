@@ -197,7 +197,4 @@ class ScenarioFlags(LossFlags, TableFlags):
             return
         if scenario is None:
             raise ValueError("--write-scenario needs a fixed scenario, and this one is drawn anew each episode")
-        text = scenario_text(scenario, path.parent).encode()
-        if path.exists() and path.read_bytes() != text:
-            raise ValueError(f"{path} exists and says something else: choose another name, or remove it")
-        outputs.write_file(path, text)
+        outputs.write_file(path, scenario_text(scenario, path.parent), replace=False)

@@ -33,10 +33,13 @@ class TableFlags:
     missing: Annotated[
         list[str] | None, typer.Option(metavar="VALUE", help="A code for a missing value, such as -9999. Repeatable.")
     ] = None
+    real: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE", help="A true value that looks like such a code. Repeatable.")
+    ] = None
 
     @property
     def table_options(self) -> dict[str, Any]:
-        """As keywords of `read_rows`."""
+        """These flags as keywords of `read_rows`."""
         return {
             "positive_label": self.positive_label,
             "group": self.group[0] if self.group and len(self.group) == 1 else self.group or None,
@@ -44,4 +47,5 @@ class TableFlags:
             "count": self.count,
             "decimal": self.decimal,
             "missing": self.missing,
+            "real": self.real,
         }

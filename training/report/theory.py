@@ -18,7 +18,7 @@ from strat_env.theory.delayed_impact import acceptance_by_rule, fico_curves
 from strat_env.training.plan.seeds import episode_seeds
 from strat_env.training.progress import progress_bar
 from strat_env.training.report import style
-from strat_env.training.store import folders
+from strat_env.training.store import outputs
 
 
 def _gaussian(*responses: Any) -> Scenario:
@@ -189,11 +189,11 @@ FIGURES: dict[str, Callable[[Any], None]] = {
 
 
 def draw_figures(folder: Path, file_format: str = "png", progress: bool = False) -> list[Path]:
-    paths = [folder / f"{name}.{file_format}" for name in FIGURES]
-    with progress_bar("Drawing figures", len(paths), progress) as advance:
-        for path, draw in zip(paths, FIGURES.values(), strict=True):
+    paths = []
+    with outputs.OutputFolder(folder) as out, progress_bar("Drawing figures", len(FIGURES), progress) as advance:
+        for name, draw in FIGURES.items():
             with style.new_figure(8, 3.4) as figure:
                 draw(figure)
-                folders.write(path, style.rendered(figure, file_format))
+                paths.append(out.add(f"{name}.{file_format}", style.rendered(figure, file_format)))
             advance(1)
     return paths
