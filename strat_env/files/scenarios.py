@@ -78,10 +78,18 @@ class _After(Section):
     reject: Number = 0.0
 
 
+class _Cycle(Section):
+    amplitude: Number
+    period: Number
+    phase: Number = 0.0
+
+
 class _Dynamics(Section):
     improvement: Probability = 0.0
     turnover: Probability = 0.0
     after: _After = Field(default_factory=_After)
+    adaptation_rate: Number | None = None
+    cycle: _Cycle | None = None
 
 
 class _Group(Section):
@@ -165,7 +173,7 @@ def fields_from_data(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _dynamics(spec: _Dynamics | None) -> Dynamics | None:
-    return None if spec is None else Dynamics(**spec.model_dump())
+    return None if spec is None else Dynamics(**spec.model_dump(exclude_none=True))
 
 
 def cost_from(data: Mapping[str, Any], benefit: float = 1.0) -> Cost:
@@ -256,6 +264,6 @@ def _written(fields: Mapping[str, Any]) -> dict[str, Any]:
             for response, share in responses
         ],
         "loss": asdict,
-        "dynamics": asdict,
+        "dynamics": lambda dynamics: {key: value for key, value in asdict(dynamics).items() if value is not None},
     }
     return {key: write(fields[key]) for key, write in writers.items() if fields.get(key) is not None}
