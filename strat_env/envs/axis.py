@@ -8,9 +8,9 @@ from gymnasium import spaces
 from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.envs.dynamics.protocol import Deployment
+from strat_env.envs.worlds import ONLY_ROW
 from strat_env.numerics.compiled import compiled, directly
 
-ONLY_ROW = np.zeros(1, dtype=np.int64)
 # An action this close to a bin edge means that edge: float32 misses it, and an atom would drop a bin.
 _EDGE_SNAP = 2.5e-7
 
@@ -21,7 +21,7 @@ class _Scale(NamedTuple):
 
 
 class Axis:
-    """`groups` is the number of thresholds in an action, or None for one that is not a group's."""
+    """The range and its bins. `groups` is the number of thresholds in an action, or None for one for everybody."""
 
     def __init__(self, low: float, high: float, bins: int, discrete: bool, groups: int | None = None) -> None:
         self.low, self.high, self.bins, self.discrete, self.groups = low, high, bins, discrete, groups
@@ -33,26 +33,27 @@ class Axis:
         self._scale = _Scale(self.edges, bool(discrete))
 
     def action_space(self) -> spaces.Space[Any]:
+        """Returns the space of one environment's actions."""
         if not self.discrete:
             return spaces.Box(-1, 1, (self.blocks,), np.float32)
         return spaces.MultiDiscrete([self.bins + 1] * self.groups) if self.groups else spaces.Discrete(self.bins + 1)
 
     def action_for(self, threshold: Any, sign: int = 1) -> Any:
-        """For discrete actions, the nearest edge. A threshold outside the range is clipped to it."""
+        """Returns the action for a threshold, which is clipped to the range. A discrete action is the nearest edge."""
         given = np.ravel(threshold).tolist() if isinstance(threshold, np.ndarray | list | tuple) else [threshold]
         if len(given) not in (1, self.blocks):
             wanted = f"one number, or one for each of the {self.groups} groups" if self.groups else "one number"
             raise ValueError(f"the threshold must be {wanted}, not {threshold!r}")
         half_width = (self.high - self.low) / 2
-        positions = [(sign * checks.number("the threshold", one) - self.low) / half_width - 1 for one in given]
-        positions = [min(max(one, -1.0), 1.0) for one in positions] * (self.blocks // len(given))
+        positions = [(sign * checks.number("the threshold", value) - self.low) / half_width - 1 for value in given]
+        positions = [min(max(position, -1.0), 1.0) for position in positions] * (self.blocks // len(given))
         if not self.discrete:
             return np.array(positions, dtype=np.float32)
-        edges = [round((one + 1) * (self.bins / 2)) for one in positions]
+        edges = [round((position + 1) * (self.bins / 2)) for position in positions]
         return np.array(edges) if self.groups else edges[0]
 
-    def one(self, action: Any) -> Array:
-        """One environment's action, as an array."""
+    def checked_action(self, action: Any) -> Array:
+        """Returns one environment's action as an array, or refuses it."""
         if type(action) is np.ndarray and action.shape == (self.blocks,) and action.dtype.kind == "f":
             return action
         values = _numbers(action)
@@ -61,7 +62,8 @@ class Axis:
             raise ValueError(f"an action is {numbers}, of shape ({self.blocks},), not of shape {values.shape}")
         return values
 
-    def batch(self, actions: Any, count: int) -> Array:
+    def checked_actions(self, actions: Any, count: int) -> Array:
+        """Returns the actions of so many environments as an array, or refuses them."""
         values, shape = _numbers(actions), (count, self.blocks)
         if values.shape != shape and (values.shape, self.blocks) != ((count,), 1):
             raise ValueError(f"{count} environments need actions of shape {shape}, not {values.shape}")
@@ -77,14 +79,14 @@ class Axis:
             raise ValueError(f"a discrete action is a whole number from 0 to {self.bins}, not {value:g}")
 
     def deployment(self, action: Any) -> Deployment:
-        """Of one environment."""
+        """Returns where one environment's action falls."""
         deployed = Deployment.empty(1, self.blocks)
-        deployed.actions[0] = self.one(action)
+        deployed.actions[0] = self.checked_action(action)
         self.locate(ONLY_ROW, deployed)
         return deployed
 
     def locate_one(self, action: Any) -> tuple[Any, ...]:
-        """The fields of its `Deployment`: numbers, or with `groups` arrays."""
+        """Returns the fields of its `Deployment`, as numbers or, with `groups`, as arrays."""
         return tuple(field[0] if self.groups else field.item() for field in self.deployment(action))
 
 

@@ -1,12 +1,17 @@
 """What the viewers share. Until a picture is asked for, matplotlib stays unloaded."""
 
+from io import BytesIO
 from typing import Any
 
+import lazy_loader
 import numpy as np
 
 from strat_env.arrays import Array
 
+_matplotlib = lazy_loader.attach("matplotlib", submodules=["figure", "pyplot"])[0]
+
 LABEL_COLOURS = ("#D55E00", "#0072B2")
+_DOTS_PER_INCH = 100
 _BEST_LINE = {"color": "grey", "linestyle": "--", "linewidth": 1.5, "label": "best fixed"}
 
 
@@ -18,13 +23,21 @@ def widen(axes: Any, least: float = 0.01) -> None:
 
 
 class Canvas:
-    """Scores on the left, the risk so far on the right."""
+    """Draws one environment's episode: its scores on the left, and the risk so far on the right."""
 
     size = (8, 3.2)
 
     def __init__(self) -> None:
         self._window: Any = None
         self._risks: list[float] = []
+
+    def start(self) -> None:
+        """Forgets the last episode."""
+        raise NotImplementedError
+
+    def record(self) -> None:
+        """Notes the round that was just played."""
+        raise NotImplementedError
 
     def _draw_scores(self, axes: Any, subject: Any) -> float | list[float]:
         """Returns the risk against which regret is measured, or each round's."""
@@ -52,32 +65,28 @@ class Canvas:
         risks.legend(fontsize=7)
         widen(risks)
 
-    def picture(self, subject: Any) -> Array:
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.figure import Figure
+    def picture(self, subject: None = None) -> Array:
+        """Returns the episode so far as an RGB array."""
+        figure, pixels = _matplotlib("figure").Figure(figsize=self.size), BytesIO()
+        self._draw(figure, None)
+        figure.savefig(pixels, format="rgba", dpi=_DOTS_PER_INCH, bbox_inches=figure.bbox_inches)
+        width, height = (round(inches * _DOTS_PER_INCH) for inches in self.size)
+        return np.frombuffer(pixels.getvalue(), np.uint8).reshape(height, width, 4)[..., :3].copy()
 
-        figure = Figure(figsize=self.size, dpi=100)
-        canvas = FigureCanvasAgg(figure)
-        self._draw(figure, subject)
-        canvas.draw()
-        return np.array(canvas.buffer_rgba())[..., :3].copy()
-
-    def show(self, subject: Any) -> None:
-        from matplotlib import pyplot
-
-        self._window = self._window or pyplot.figure(figsize=self.size)
+    def show(self, subject: None = None) -> None:
+        """Draws the episode so far in a window."""
+        self._window = self._window or _matplotlib("pyplot").figure(figsize=self.size)
         self._window.clear()
-        self._draw(self._window, subject)
+        self._draw(self._window, None)
         if self._window.canvas.required_interactive_framework:
-            pyplot.pause(0.05)
+            _matplotlib("pyplot").pause(0.05)
         else:
             self._window.canvas.draw()
 
     def close(self) -> None:
+        """Closes the window, if there is one."""
         if self._window is not None:
-            from matplotlib import pyplot
-
-            pyplot.close(self._window)
+            _matplotlib("pyplot").close(self._window)
             self._window = None
 
     def __getstate__(self) -> dict[str, Any]:

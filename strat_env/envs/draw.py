@@ -1,106 +1,87 @@
-"""Draws the histogram, not the agents: n agents, binned, are one multinomial draw from the cells' shares.
+"""Draws the histogram, not the agents: n agents, binned, are one multinomial draw from the cells' shares."""
 
-A method turns each row of shares into counts, in place. They all have the same law.
-"""
-
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import numpy as np
-from numba import types
+from typing import NamedTuple, Self
 
 from strat_env.arrays import Array
-from strat_env.numerics.compiled import compiled, directly, from_library
-from strat_env.numerics.multinomial import binomial_quantile, by_alias, by_binomials
-
-# numpy's own routines, which it exports for this use. A bit generator is passed by its address.
-_LIBRARY = np.random._generator.__file__
-_address = types.uintp
-_numpy_binomial = from_library(_LIBRARY, "random_binomial", types.int64(_address, types.float64, types.int64, _address))
-_numpy_uniform = from_library(_LIBRARY, "random_standard_uniform", types.float64(_address))
-_numpy_63_bits = from_library(_LIBRARY, "random_positive_int64", types.int64(_address))
-
-_LARGEST_MEAN_THAT_NUMPY_INVERTS = 30
-_TICK_BITS = 44
-_ROWS_THAT_REPAY_PLACING = 32
-_AGENTS_IN_A_CELL_THAT_REPAY_AN_ALIAS = 16
+from strat_env.envs.worlds import ACCEPTED, REJECTED
+from strat_env.numerics.compiled import compiled, compiled_sum, directly
+from strat_env.numerics.multinomial import Scratch, by_alias, by_binomials, repays_an_alias
+from strat_env.numerics.streams import advanced, random_bits
 
 
-class _Room(NamedTuple):
-    """For one row's work. `memo` is numpy's note of its last binomial distribution."""
+class HistogramDraw(NamedTuple):
+    """The arrays of a batch, and the size of a sample, which is 0 for exact shares.
 
-    counts: Array
-    integers: Array
-    numbers: Array
-    memo: Array
+    `shares` is an `Outcome`'s, and the draw turns it into counts. `cells` is a `Deployment`'s. `tallies` and `decided`
+    are the `Round`'s, and a tally's columns are the cells of the histogram.
+    """
 
+    size: int
+    shares: Array
+    cells: Array
+    tallies: Array
+    decided: Array
+    scratch: Scratch
 
-class Draw:
-    """Seeded episodes depend on the method, so an id keeps its own: `like_numpy` or `quickest`."""
+    @classmethod
+    def of(cls, size: int | None, shares: Array, cells: Array, tallies: Array, decided: Array) -> Self:
+        """Adds the scratch space."""
+        return cls(size or 0, shares, cells, tallies, decided, Scratch.for_cells(shares[0].size))
 
-    def __init__(self, size: int, cells: int, method: Callable[..., None]) -> None:
-        self._size, self._method = size, method.__name__
-        self._room = _Room(np.zeros(cells, np.int64), np.zeros(4 * cells, np.int64), np.zeros(cells), np.zeros(64))
-        self._rng: np.random.Generator | None = None
-
-    def __call__(self, rows: Array, shares: Array, rng: np.random.Generator) -> None:
-        if rng is not self._rng:
-            self._rng, self._address = rng, rng.bit_generator.ctypes.bit_generator.value
-        _METHODS[self._method](rows, shares, self._size, self._address, self._room)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_rng": None}  # a copy's generator lives at another address
-
-
-@compiled
-def like_numpy(rows: Array, shares: Array, size: int, generator: int, room: _Room) -> None:
-    """What `Generator.multinomial` draws. It pays by the cell, so few agents in many rows are placed one by one."""
-    for row in rows:
-        cells, whole = shares[row].reshape(len(room.counts)), 0.0
-        for cell in range(len(cells)):
-            whole += cells[cell]
-        if size <= len(cells) and len(rows) >= _ROWS_THAT_REPAY_PLACING:
-            _place(cells, whole, size, generator, room)
+    def __call__(self, rows: Array, streams: Array) -> None:
+        # Each method is an entry point of its own, so that an environment compiles only the one that it uses.
+        if not self.size:
+            _take_exact_shares(rows, self)
+        elif repays_an_alias(self.size, len(self.scratch.numbers)):
+            _draw_by_alias(rows, streams, self)
         else:
-            _deal(cells, whole, size, generator, room.memo)
+            _draw_by_binomials(rows, streams, self)
 
 
+@directly
 @compiled
-def _deal(cells: Array, whole: float, left: int, generator: int, memo: Array) -> None:
-    """Each cell takes a binomial share of those who are left. A small one takes the same uniform number as numpy's
-    and finds the same count, in half the time."""
-    remaining = 1.0
-    for cell in range(len(cells) - 1):
-        share = cells[cell] / whole
-        chance, drawn = share / remaining, 0
-        if left and chance:
-            if chance <= 0.5 and chance * left <= _LARGEST_MEAN_THAT_NUMPY_INVERTS:
-                drawn = int(binomial_quantile(float(left), chance, _numpy_uniform(generator)))
-            else:
-                drawn = _numpy_binomial(generator, chance, left, memo.ctypes.data)
-        cells[cell], left, remaining = drawn, left - drawn, remaining - share
-    cells[-1] = left
-
-
-@compiled
-def _place(cells: Array, whole: float, size: int, generator: int, room: _Room) -> None:
-    """Each agent lands on a random tick of a line that the cells divide by their shares."""
-    ends, running = room.integers[: len(cells)], 0.0
-    for cell in range(len(cells)):
-        running += cells[cell]
-        ends[cell], cells[cell] = int(running / whole * 2**_TICK_BITS), 0
-    for _ in range(size):
-        cells[np.searchsorted(ends, _numpy_63_bits(generator) >> (63 - _TICK_BITS), side="right")] += 1
-
-
-@compiled
-def quickest(rows: Array, shares: Array, size: int, generator: int, room: _Room) -> None:
+def _take_exact_shares(rows: Array, draw: HistogramDraw) -> None:
     for row in rows:
-        cells, seed = shares[row].reshape(len(room.counts)), np.uint64(_numpy_63_bits(generator))
-        if size <= _AGENTS_IN_A_CELL_THAT_REPAY_AN_ALIAS * len(cells):
-            by_alias(cells, size, seed, room.counts, room.integers)
-        else:
-            by_binomials(cells, size, seed, room.numbers)
+        _tally(row, draw, draw.shares[row].sum())
 
 
-_METHODS = {method.__name__: directly(method) for method in (like_numpy, quickest)}
+@directly
+@compiled
+def _draw_by_alias(rows: Array, streams: Array, draw: HistogramDraw) -> None:
+    for row in rows:
+        streams[row] = advanced(streams[row])
+        by_alias(
+            draw.shares[row].reshape(len(draw.scratch.numbers)), draw.size, random_bits(streams[row]), draw.scratch
+        )
+        _tally(row, draw, float(draw.size))
+
+
+@directly
+@compiled
+def _draw_by_binomials(rows: Array, streams: Array, draw: HistogramDraw) -> None:
+    for row in rows:
+        streams[row] = advanced(streams[row])
+        cells = draw.shares[row].reshape(len(draw.scratch.numbers))
+        by_binomials(cells, draw.size, random_bits(streams[row]), draw.scratch)
+        _tally(row, draw, float(draw.size))
+
+
+@compiled_sum
+def _tally(row: int, draw: HistogramDraw, whole: float) -> None:
+    """Sorts the counts by the decision. The last count is the rejected part of the threshold's own cell."""
+    per_agent = 1 / whole
+    for label in range(2):
+        all_rejected = all_accepted = 0.0
+        for block in range(draw.shares.shape[1]):
+            counts, first_accepted = draw.shares[row, block, label], draw.cells[row, block]
+            rejected, accepted = draw.tallies[row, block, REJECTED, label], draw.tallies[row, block, ACCEPTED, label]
+            for cell in range(len(accepted)):
+                passing = counts[cell] if cell >= first_accepted else 0.0
+                accepted[cell], rejected[cell] = passing * per_agent, (counts[cell] - passing) * per_agent
+                all_accepted += passing
+                all_rejected += counts[cell] - passing
+            if first_accepted < len(rejected):
+                rejected[first_accepted] = counts[-1] * per_agent
+                all_rejected += counts[-1]
+        draw.decided[row, REJECTED, label] = all_rejected / whole
+        draw.decided[row, ACCEPTED, label] = all_accepted / whole

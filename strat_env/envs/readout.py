@@ -1,158 +1,204 @@
-"""Turns an outcome into what a step returns: the exact info, and the observation and reward of its sample."""
+"""Turns a round into what a step returns: the exact info, and the reward and what may be seen of the sample.
+
+For each block, what is shown is a row of tallies for each label; a third for the agents whose label is hidden, if
+any are; and then the action, the sample's cost and the share of the horizon that is gone.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.envs.dynamics.protocol import Deployment, Outcome
-from strat_env.envs.settings import Settings
-from strat_env.model.game import Game
+from strat_env.envs.worlds import ACCEPTED, EXACT, REJECTED, SAMPLED, Round, Worlds
 from strat_env.model.outcome import FIGURES, SHARE_0, SHARE_1, TOTALS, name_totals, places
 from strat_env.numerics.compiled import compiled, directly
 
 _RISK, _BURDEN, _PROFIT, _MEAN_SCORE = map(FIGURES.index, ("risk", "burden", "profit", "mean_score"))
-_THRESHOLD, _REGRET = len(FIGURES), len(FIGURES) + 1
-_name_totals = compiled(name_totals)
+# The columns that follow the model's figures.
+_THRESHOLD, _REGRET, _LOGISTIC_LOSS, _STANDARD_ERROR, _COLUMNS = range(len(FIGURES), len(FIGURES) + 5)
+# A late round is kept as its labelled rows, followed by these two numbers.
+_LATE_COST, _LATE_REWARD = -2, -1
 
 
 class _Terms(NamedTuple):
-    false_accept: float
-    false_reject: float
     burden_weight: float
     sign: float
     horizon: int
-    sample_size: int  # 0 for exact shares
+    is_sampled: bool
+    regret_is_in_cost: bool
     pays_profit: bool
+    is_logistic: bool
     hides_labels: bool
 
 
-class _Sheets(NamedTuple):
+class _Buffers(NamedTuple):
     rounds: Array
-    observations: Array
+    shown: Array
     rewards: Array
     info: Array
-    places: Array  # of each key of info in `figures`
-    figures: Array  # room for everybody's figures, and then each group's
-    totals: Array  # room for everybody's
+    places: Array  # for each key of info, its row and column in `figures`
+    figures: Array  # scratch: everybody's figures, and then each group's
+    whole: Array  # scratch: everybody's totals
+    late: Array  # (environments, outcome_delay, …), a ring of the rounds whose outcomes are still to come
 
 
 class Readout:
     """Its arrays have a row for each environment, and every step overwrites them."""
 
-    def __init__(self, game: Game, sign: int, settings: Settings, count: int, observed: int) -> None:
-        located = {"threshold": (0, _THRESHOLD), "risk": (0, _RISK)}
-        located |= {} if game.has_dynamics else {"regret": (0, _REGRET)}
-        located |= places(game.group_names, ["mean_score"] * game.has_dynamics)
-        if settings.per_group:
-            located |= {f"threshold/{name}": (at, _THRESHOLD) for at, name in enumerate(game.group_names, 1)}
+    def __init__(self, worlds: Worlds) -> None:
+        settings, located = worlds.settings, _places_of_info(worlds)
+        count, blocks, _, _, columns = worlds.round.tallies.shape
+        hides_labels = settings.labels == "accepted"
+        width = blocks * ((2 + hides_labels) * columns + 2) + worlds.round.actions.shape[1]
+        kept = count * settings.outcome_delay * blocks * columns
+        checks.count("num_envs × outcome_delay × bins", kept, at_least=0, limit=limits.VECTOR_CELLS)
         self.keys = list(located)
-        self.rounds, self.observations = np.zeros(count, np.int64), np.zeros((count, observed), np.float32)
-        self.rewards, self.info = np.zeros(count), np.zeros((count, len(located)))
-        figures = np.zeros((len(game.cohorts) + 1, _REGRET + 1))
-        where = np.array(list(located.values()), dtype=np.int64)
-        self._sheets = _Sheets(
-            self.rounds, self.observations, self.rewards, self.info, where, figures, np.zeros(TOTALS)
+        self.rounds = np.zeros(count, np.int64)
+        self.shown = np.zeros((count, width), np.float32)
+        self.rewards = np.zeros(count)
+        self.info = np.zeros((count, len(located)))
+        self._round = worlds.round
+        self._buffers = _Buffers(
+            rounds=self.rounds,
+            shown=self.shown,
+            rewards=self.rewards,
+            info=self.info,
+            places=np.array(list(located.values()), dtype=np.int64),
+            figures=np.zeros((worlds.round.totals.shape[1] + 1, _COLUMNS)),
+            whole=np.zeros(TOTALS),
+            late=np.zeros((count, settings.outcome_delay, blocks * 2 * columns + 2)),
         )
         self._terms = _Terms(
-            false_accept=float(game.loss.false_accept),
-            false_reject=float(game.loss.false_reject),
             burden_weight=float(settings.burden_weight),
-            sign=float(sign),
+            sign=float(worlds.sign),
             horizon=int(settings.horizon),
-            sample_size=int(settings.sample_size or 0),
+            is_sampled=bool(settings.sample_size or worlds.holds_agents_out),
+            regret_is_in_cost=worlds.regret_is_in_cost,
             pays_profit=settings.objective == "profit",
-            hides_labels=settings.labels == "accepted",
+            is_logistic=settings.objective == "logistic",
+            hides_labels=hides_labels,
         )
 
-    def start(self, rows: Array, outcome: Outcome) -> None:
-        _start(rows, self._terms, outcome.shares, self._sheets)
+    def start(self, rows: Array) -> None:
+        """Shows the base population, with 0 for the action, the cost and the progress."""
+        if self._buffers.late.size:
+            self._buffers.late[rows] = 0
+        _write(rows, self._terms, self._round, self._buffers, True)
 
-    def step(self, rows: Array, deployed: Deployment, outcome: Outcome, optimal_risks: Array) -> None:
-        _step(rows, self._terms, deployed, outcome, optimal_risks, self._sheets)
+    def write(self, rows: Array) -> None:
+        """Counts the round that was just played, and writes its info, its reward and what it shows."""
+        _write(rows, self._terms, self._round, self._buffers, False)
+
+
+def _places_of_info(worlds: Worlds) -> dict[str, tuple[int, int]]:
+    located = {"threshold": (0, _THRESHOLD), "risk": (0, _RISK)}
+    if worlds.has_regret:
+        located["regret"] = 0, _REGRET
+    located |= places(worlds.group_names, ["mean_score"] if worlds.has_mean_score else [])
+    if getattr(worlds.settings, "per_group", False):
+        located |= {f"threshold/{name}": (group, _THRESHOLD) for group, name in enumerate(worlds.group_names, 1)}
+    if worlds.settings.objective == "logistic":
+        located["logistic_loss"] = 0, _LOGISTIC_LOSS
+    if worlds.has_standard_error:
+        located["standard_error"] = 0, _STANDARD_ERROR
+    return located
 
 
 @directly
 @compiled
-def _start(rows: Array, terms: _Terms, samples: Array, sheets: _Sheets) -> None:
+def _write(rows: Array, terms: _Terms, played: Round, buffers: _Buffers, is_reset: bool) -> None:
+    blocks = played.tallies.shape[1]
+    width, action_size = buffers.shown.shape[1] // blocks, played.actions.shape[1] // blocks
     for row in rows:
-        sheets.rounds[row] = 0
-        blocks = sheets.observations[row].reshape(samples.shape[1], -1)
-        for block, seen in enumerate(blocks):
-            _show(terms, samples[row, block], samples.shape[3] - 2, False, seen)
-            seen[-3] = seen[-2] = seen[-1] = 0
-
-
-@directly
-@compiled
-def _step(
-    rows: Array, terms: _Terms, deployed: Deployment, outcome: Outcome, optimal_risks: Array, sheets: _Sheets
-) -> None:
-    figures = sheets.figures
-    for row in rows:
-        sheets.rounds[row] += 1
-        _name(terms, outcome.totals[row], deployed.thresholds[row], sheets)
-        figures[0, _REGRET] = figures[0, _RISK] - optimal_risks[row]
-        for key in range(len(sheets.places)):
-            sheets.info[row, key] = figures[sheets.places[key, 0], sheets.places[key, 1]]
-
-        if terms.sample_size:
-            cost = _cost_of_sample(terms, outcome.shares[row], deployed.cells[row])
+        shown, cost = buffers.shown[row], 0.0
+        _show_tallies(played.tallies[row], terms.hides_labels, buffers.late.shape[1] > 0, shown)
+        if is_reset:
+            buffers.rounds[row] = 0
         else:
-            cost = -figures[0, _PROFIT] if terms.pays_profit else figures[0, _RISK]
-        sheets.rewards[row] = -cost - terms.burden_weight * figures[0, _BURDEN]
-        blocks = sheets.observations[row].reshape(deployed.cells.shape[1], -1)
-        for block, seen in enumerate(blocks):
-            _show(terms, outcome.shares[row, block], deployed.cells[row, block], True, seen)
-            seen[-3], seen[-2], seen[-1] = deployed.actions[row, block], cost, sheets.rounds[row] / terms.horizon
+            buffers.rounds[row] += 1
+            _write_info(row, terms, played, buffers)
+            cost = _sample_cost(row, terms, played) if terms.is_sampled else _exact_cost(terms, buffers.figures)
+            buffers.rewards[row] = -cost - terms.burden_weight * buffers.figures[0, _BURDEN]
+            if buffers.late.shape[1]:
+                cost = _delay_outcomes(row, terms, played, buffers, cost)
+        for block in range(blocks):
+            end = (block + 1) * width
+            for at in range(action_size):
+                shown[end - 2 - action_size + at] = 0.0 if is_reset else played.actions[row, block * action_size + at]
+            shown[end - 2], shown[end - 1] = cost, buffers.rounds[row] / terms.horizon
 
 
 @compiled
-def _name(terms: _Terms, by_group: Array, thresholds: Array, sheets: _Sheets) -> None:
-    figures, whole = sheets.figures, sheets.totals
+def _write_info(row: int, terms: _Terms, played: Round, buffers: _Buffers) -> None:
+    figures, whole, totals, thresholds = buffers.figures, buffers.whole, played.totals[row], played.thresholds[row]
     for column in range(TOTALS):
         whole[column] = 0.0
-        for group in range(len(by_group)):
-            whole[column] += by_group[group, column]
+        for group in range(len(totals)):
+            whole[column] += totals[group, column]
     for whose in range(len(figures)):
-        _name_totals(by_group[whose - 1] if whose else whole, terms.false_accept, terms.false_reject, figures[whose])
+        name_totals(totals[whose - 1] if whose else whole, played.losses[row, 0], played.losses[row, 1], figures[whose])
         figures[whose, _MEAN_SCORE] *= terms.sign
-    figures[0, _THRESHOLD] = terms.sign * thresholds[0]
-    for group, threshold in enumerate(thresholds):
-        figures[group + 1, _THRESHOLD] = terms.sign * threshold
-        size = by_group[group, SHARE_0] + by_group[group, SHARE_1]
-        figures[0, _THRESHOLD] += size * terms.sign * (threshold - thresholds[0])
+    # Where each group has its own threshold, everybody's is their mean over the population.
+    mean = thresholds[0]
+    for group in range(len(thresholds)):
+        figures[group + 1, _THRESHOLD] = terms.sign * thresholds[group]
+        mean += (totals[group, SHARE_0] + totals[group, SHARE_1]) * (thresholds[group] - thresholds[0])
+    figures[0, _THRESHOLD] = terms.sign * mean
+    figures[0, _LOGISTIC_LOSS] = played.logistic_losses[row, EXACT]
+    regretted = _exact_cost(terms, figures) if terms.regret_is_in_cost else figures[0, _RISK]
+    figures[0, _REGRET] = regretted - played.optimal_risks[row]
+    for key in range(len(buffers.places)):
+        buffers.info[row, key] = figures[buffers.places[key, 0], buffers.places[key, 1]]
 
 
 @compiled
-def _cost_of_sample(terms: _Terms, counts: Array, cells: Array) -> float:
-    wrongly_accepted = rightly_accepted = 0.0
-    for block, threshold_cell in enumerate(cells):
-        for cell in range(threshold_cell, counts.shape[2] - 1):
-            wrongly_accepted += counts[block, 0, cell]
-            rightly_accepted += counts[block, 1, cell]
-    lost = -rightly_accepted
-    if not terms.pays_profit:
-        for block in range(len(cells)):
-            for count in counts[block, 1]:
-                lost += count
-    return terms.false_accept * (wrongly_accepted / terms.sample_size) + terms.false_reject * (lost / terms.sample_size)
+def _exact_cost(terms: _Terms, figures: Array) -> float:
+    """Returns the population's error rate, minus its profit or its logistic loss."""
+    if terms.is_logistic:
+        return float(figures[0, _LOGISTIC_LOSS])
+    return float(-figures[0, _PROFIT] if terms.pays_profit else figures[0, _RISK])
 
 
 @compiled
-def _show(terms: _Terms, counts: Array, threshold_cell: int, any_accepted: bool, seen: Array) -> None:
-    """One block's histograms: one for each label, and if labels are hidden a third of all the rejected."""
-    cells, size = counts.shape[1] - 1, max(terms.sample_size, 1)
-    for label in range(2):
-        own, shown = counts[label], seen[label * cells :]
-        for cell in range(cells):
-            shown[cell] = min(own[cell] / size, 1.0)
-        if not terms.hides_labels:
-            shown[threshold_cell] = min((own[threshold_cell] + own[-1]) / size, 1.0)
-    if terms.hides_labels:
-        unlabelled, rejected = seen[2 * cells :], threshold_cell if any_accepted else cells
-        for cell in range(rejected):
-            seen[cell] = seen[cells + cell] = 0
-            unlabelled[cell] = min((counts[0, cell] + counts[1, cell]) / size, 1.0)
-        for cell in range(rejected, cells):
-            unlabelled[cell] = (counts[0, -1] + counts[1, -1]) / size if cell == rejected else 0
+def _sample_cost(row: int, terms: _Terms, played: Round) -> float:
+    """Returns the same of the sample."""
+    if terms.is_logistic:
+        return float(played.logistic_losses[row, SAMPLED])
+    lost = -played.decided[row, ACCEPTED, 1] if terms.pays_profit else played.decided[row, REJECTED, 1]
+    return float(played.losses[row, 0] * played.decided[row, ACCEPTED, 0] + played.losses[row, 1] * lost)
+
+
+@compiled
+def _show_tallies(tallies: Array, hides_labels: bool, is_late: bool, shown: Array) -> None:
+    """Writes each block's rows. Where outcomes are late, the third row has everybody."""
+    blocks, columns = len(tallies), tallies.shape[3]
+    labelled, unlabelled = 0.0 if hides_labels else 1.0, 1.0 if is_late else 0.0
+    for block in range(blocks):
+        rejected, accepted, first = tallies[block, REJECTED], tallies[block, ACCEPTED], block * (len(shown) // blocks)
+        for label in range(2):
+            own = shown[first + label * columns :]
+            for column in range(columns):
+                own[column] = accepted[label, column] + labelled * rejected[label, column]
+        if hides_labels:
+            own = shown[first + 2 * columns :]
+            for column in range(columns):
+                waiting = unlabelled * (accepted[0, column] + accepted[1, column])
+                own[column] = rejected[0, column] + rejected[1, column] + waiting
+
+
+@compiled
+def _delay_outcomes(row: int, terms: _Terms, played: Round, buffers: _Buffers, cost: float) -> float:
+    """Swaps today's labelled rows and reward for those of `outcome_delay` rounds ago, and returns that round's cost."""
+    shown, ring, blocks = buffers.shown[row], buffers.late[row], played.tallies.shape[1]
+    kept, labelled = ring[buffers.rounds[row] % len(ring)], 2 * played.tallies.shape[4]
+    for block in range(blocks):
+        for at in range(labelled):
+            here, there = block * (len(shown) // blocks) + at, block * labelled + at
+            shown[here], kept[there] = kept[there], shown[here]
+    cost, kept[_LATE_COST] = kept[_LATE_COST], cost
+    buffers.rewards[row], kept[_LATE_REWARD] = kept[_LATE_REWARD], buffers.rewards[row]
+    if buffers.rounds[row] == terms.horizon:  # the last round pays all that is outstanding
+        for slot in range(len(ring)):
+            buffers.rewards[row] += ring[slot, _LATE_REWARD]
+    return float(cost)

@@ -1,4 +1,4 @@
-"""The native vector environments: the step of a batch, and autoreset."""
+"""The native vector environment behind every threshold id."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,14 +9,48 @@ from gymnasium.vector.utils import batch_space
 
 from strat_env import checks
 from strat_env.arrays import Array
-from strat_env.envs.core import Core
+from strat_env.envs.batch import StrategicVectorEnv, _masked
 from strat_env.envs.errors import NoEpisode
 from strat_env.envs.observation import ObservationView
 from strat_env.envs.settings import EpisodeSettings, Settings
-from strat_env.envs.viewer import viewer_for
+from strat_env.envs.threshold_worlds import ThresholdWorlds
+from strat_env.envs.viewer import Viewer, viewer_for
 from strat_env.model.scenario import Scenario
 
 _ALL = slice(None)
+
+
+class ThresholdVectorEnv(StrategicVectorEnv):
+    """A batch of threshold environments."""
+
+    settings: Settings
+    worlds: ThresholdWorlds
+
+    def make_worlds(self, count: int, keywords: dict[str, Any]) -> ThresholdWorlds:
+        return ThresholdWorlds(keywords.pop("scenario", None), count, keywords)
+
+    def make_viewer(self, row: int) -> Viewer:
+        return viewer_for(self.worlds, self._step.readout, row)
+
+    def scenario(self, index: int) -> Scenario:
+        """Returns the scenario in force in one environment."""
+        self._require_episode()
+        return self.worlds.source.scenario(index)
+
+    def action_for(self, threshold: Any) -> Any:
+        """Returns one environment's action or, given a threshold for each environment, the batch's actions.
+
+        With `per_group`, that takes a row of thresholds for each environment.
+        """
+        axis, sign = self.worlds.axis, self.worlds.sign
+        for_each = (self.num_envs, axis.groups) if axis.groups else (self.num_envs,)
+        if np.shape(threshold) == for_each != (1,):
+            return np.array([axis.action_for(own, sign) for own in threshold])
+        return axis.action_for(threshold, sign)
+
+    def view(self, observations: Any) -> ObservationView:
+        """Names the parts of this environment's observations."""
+        return self.worlds.view(observations)
 
 
 class BatchEnv(VectorEnv[Any, Array, Array]):
@@ -153,78 +187,3 @@ class BatchEnv(VectorEnv[Any, Array, Array]):
         if not self._started:
             raise NoEpisode.before_reset()
         return tuple(viewer.picture(None) for viewer in self._viewers) or None
-
-
-class ThresholdVectorEnv(BatchEnv):
-    """With exact shares it equals `SyncVectorEnv` step for step. Samples come from one shared stream."""
-
-    settings: Settings
-    _core: Core
-
-    def __init__(
-        self,
-        num_envs: int,
-        scenario: Any,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        *arguments: Any,
-        **keywords: Any,
-    ) -> None:
-        super().__init__(num_envs, autoreset_mode, *arguments, scenario=scenario, **keywords)
-
-    def _build(self, count: int, keywords: dict[str, Any], others: list[str]) -> tuple[Any, Any]:
-        scenario = keywords.pop("scenario")
-        self.settings = Settings.from_keywords(keywords, ["scenario", *others])
-        self._core = Core(scenario, count, self.settings)
-        return self._core.observation_space, self._core.axis.action_space()
-
-    def scenario(self, index: int) -> Scenario:
-        """The current episode's, of one environment."""
-        if not self._started:
-            raise NoEpisode.before_reset()
-        return self._core.source.scenario(index)
-
-    def action_for(self, threshold: Any) -> Any:
-        """One environment's action. With a threshold for each environment, the batch's actions.
-
-        With `per_group`, that takes a row of thresholds for each environment.
-        """
-        axis, sign = self._core.axis, self._core.source.example.sign
-        for_each = (self.num_envs, axis.groups) if axis.groups else (self.num_envs,)
-        if np.shape(threshold) == for_each != (1,):
-            return np.array([axis.action_for(one, sign) for one in threshold])
-        return axis.action_for(threshold, sign)
-
-    def view(self, observations: Any) -> ObservationView:
-        """Observations of this environment, by name."""
-        return self._core.view(observations)
-
-    def _viewer_for(self, row: int) -> Any:
-        return viewer_for(self._core, row)
-
-    def _start(self, rows: Array) -> None:
-        if self._core.source.varies:
-            self._core.choose_worlds(rows, self._own_generators(rows))
-        self._core.start(rows, self.np_random)
-
-    def _play(self, actions: Any, rows: Array) -> tuple[list[str], Array]:
-        core, readout = self._core, self._core.readout
-        core.deployed.actions[:] = core.axis.batch(actions, self.num_envs)
-        core.step(rows, self.np_random)
-        if not core.has_standard_error:
-            return readout.keys, readout.info.T
-        errors = np.zeros(self.num_envs)
-        errors[rows] = [core.standard_error(row) for row in rows]
-        return [*readout.keys, "standard_error"], np.vstack([readout.info.T, errors])
-
-    def _observed(self, rows: int | slice) -> Any:
-        return self._core.readout.observations[rows].copy()
-
-
-def _masked(keys: list[str], figures: Array, mask: Array) -> dict[str, Any]:
-    """As in Gymnasium's own vector environments, a key that no environment has is left out."""
-    info = {}
-    if mask.any():
-        values = np.ascontiguousarray(np.where(mask, figures, 0.0))
-        for key, own, has_it in zip(keys, values, np.tile(mask, (len(keys), 1)), strict=True):
-            info[key], info[f"_{key}"] = own, has_it
-    return info

@@ -6,24 +6,26 @@ import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.envs.canvas import Canvas, widen
-from strat_env.envs.core import Core
+from strat_env.envs.readout import Readout
+from strat_env.envs.threshold_worlds import ThresholdWorlds
 from strat_env.model.fico import is_fico
 
 _GROUP_COLOURS = ("#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
 _LONGEST_NAME = 18
 
 
-def viewer_for(core: Core, row: int) -> "Viewer":
-    return (LongRunViewer if core.source.example.game.has_dynamics else Viewer)(core, row)
+def viewer_for(worlds: ThresholdWorlds, readout: Readout, row: int) -> "Viewer":
+    """Returns the viewer that suits one environment of a batch."""
+    return (LongRunViewer if worlds.source.example.game.has_dynamics else Viewer)(worlds, readout, row)
 
 
 class Viewer(Canvas):
-    """The base and the reported scores of one environment of a batch, and its risk so far."""
+    """Draws the base and the reported scores of one environment of a batch, and its risk so far."""
 
-    def __init__(self, core: Core, row: int) -> None:
+    def __init__(self, worlds: ThresholdWorlds, readout: Readout, row: int) -> None:
         super().__init__()
-        self._core, self._row = core, row
-        self._edges = core.source.example.sign * core.axis.edges
+        self._worlds, self._readout, self._row = worlds, readout, row
+        self._edges = worlds.source.example.sign * worlds.axis.edges
 
     def start(self) -> None:
         self._info: dict[str, float] = {}
@@ -31,15 +33,15 @@ class Viewer(Canvas):
         self._risks = []
 
     def record(self) -> None:
-        readout = self._core.readout
+        readout = self._readout
         self._info = dict(zip(readout.keys, readout.info[self._row].tolist(), strict=True))
         self._risks.append(self._info["risk"])
-        self._optimal_risks.append(self._core.source.optimal_risks.item(self._row))
+        self._optimal_risks.append(self._worlds.source.optimal_risks.item(self._row))
 
     def _draw_scores(self, axes: Any, subject: None) -> list[float]:
-        core, scenario = self._core, self._core.source.scenario(self._row)
-        base = np.diff(scenario.game.population.below(core.axis.edges), axis=0).T
-        seen, cells = core.view(core.readout.observations[self._row]), core.axis.bins + 2
+        worlds, scenario = self._worlds, self._worlds.source.scenario(self._row)
+        base = np.diff(scenario.game.population.below(worlds.axis.edges), axis=0).T
+        seen, cells = worlds.view(self._readout.shown[self._row]), worlds.axis.bins + 2
         reported, unlabelled = (
             seen.shares.reshape(-1, 2, cells).sum(axis=0),
             seen.unlabelled.reshape(-1, cells).sum(axis=0),
@@ -57,17 +59,17 @@ class Viewer(Canvas):
 
 
 class LongRunViewer(Viewer):
-    """Also each group's true scores: now against the start, and their mean over the rounds."""
+    """Also draws each group's true scores: now against the start, and their mean over the rounds."""
 
     size = (8, 6.0)
 
-    def __init__(self, core: Core, row: int) -> None:
-        super().__init__(core, row)
-        self._names = core.source.example.game.group_names
+    def __init__(self, worlds: ThresholdWorlds, readout: Readout, row: int) -> None:
+        super().__init__(worlds, readout, row)
+        self._names = worlds.source.example.game.group_names
 
     def start(self) -> None:
         super().start()
-        self._first = self._true_below()
+        self._first = self._true_cdf()
         self._history: list[list[float]] = []
 
     def record(self) -> None:
@@ -75,10 +77,10 @@ class LongRunViewer(Viewer):
         scores = [f"mean_score/{name}" for name in self._names] or ["mean_score"]
         self._history.append([self._info[key] for key in ("profit", *scores)])
 
-    def _true_below(self) -> Array:
-        """Running sums, since a pile at the end of the range would flatten a histogram."""
-        below = self._core.source.true_shares(self._row).cumsum(axis=1)
-        return below / below[:, -1:]
+    def _true_cdf(self) -> Array:
+        """Returns running sums, since a pile at the end of the range would flatten a histogram."""
+        cdf = self._worlds.source.true_shares(self._row).cumsum(axis=1)
+        return cdf / cdf[:, -1:]
 
     def _draw(self, figure: Any, subject: None) -> None:
         (reports, profits), (true, means) = figure.subplots(2, 2, width_ratios=[3, 2])
@@ -87,7 +89,7 @@ class LongRunViewer(Viewer):
         history = np.reshape(self._history, (-1, len(self._first) + 1))
         rounds = np.arange(1, len(history) + 1)
         profits.plot(rounds, history[:, 0], ".-", color="black", markersize=3)
-        for at, (first, now) in enumerate(zip(self._first, self._true_below(), strict=True)):
+        for at, (first, now) in enumerate(zip(self._first, self._true_cdf(), strict=True)):
             name = self._names[at][:_LONGEST_NAME].replace("$", r"\$") if self._names else "everybody"
             true.stairs(first, self._edges, color=_colour(at), linestyle=":", linewidth=0.8, baseline=None)
             label = f" {name}" if at < len(_GROUP_COLOURS) else None

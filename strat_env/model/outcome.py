@@ -7,6 +7,7 @@ import numpy as np
 from strat_env.arrays import Array
 from strat_env.model.game import BURDEN, REJECTED_0, REJECTED_1, SPENT, WASTED
 from strat_env.model.loss import Loss
+from strat_env.numerics.compiled import compiled
 
 # The totals after a game's five: each label's share, and the sum of true scores where those change.
 SHARE_0, SHARE_1, SCORE = range(5, 8)
@@ -21,6 +22,7 @@ WHOLE_KEYS = ("risk", "burden", "spent", "wasted", "profit", "acceptance_rate", 
 GROUP_KEYS = FIGURES[:7]
 
 
+@compiled
 def name_totals(totals: Array, false_accept: float, false_reject: float, figures: Array) -> None:
     """Writes the FIGURES of some agents, as means over them. A rate over a label that they lack is 0.
 

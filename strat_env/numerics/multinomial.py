@@ -1,67 +1,85 @@
-"""Two exact multinomial draws that are quicker than numpy's. Each turns weights into counts, in place.
+"""The one sampler: an exact multinomial draw, by either of two methods. Each turns weights into counts, in place.
 
-Their random numbers are SplitMix64's (Steele, Lea and Flood, 2014), from a seed that the caller draws. It is a
-counter and a hash, so it stays in a register, where a numpy bit generator costs a call for every number.
+Both first round the weights, which sum to about 1, to whole ticks. A weight's last bits differ between processors,
+as when an empty cell is 0 on one and 1e-17 on another, and after the rounding they no longer matter.
 """
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.numerics.compiled import compiled
+from strat_env.numerics.compiled import compiled, compiled_sum
+from strat_env.numerics.streams import advanced, random_bits, uniform
 
-_STRIDE = np.uint64(0x9E3779B97F4A7C15)
-_WHOLE = 2**52
+_TICKS = 2.0**40
+_AGENTS_IN_A_CELL_THAT_REPAY_AN_ALIAS = 16
 _SMALLEST_MEAN_FOR_REJECTION = 10
 _STIRLING_ERRORS = np.array(
     [math.lgamma(k + 1) - (k + 0.5) * math.log(k + 1) + k + 1 - 0.5 * math.log(2 * math.pi) for k in range(32)]
 )
 
 
-@compiled
-def _hashed(counter: np.uint64) -> np.uint64:
-    bits = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+class Scratch(NamedTuple):
+    """The arrays that one draw works in."""
+
+    integers: Array
+    numbers: Array
+
+    @classmethod
+    def for_cells(cls, cells: int) -> Self:
+        """Makes room for a draw over so many cells."""
+        return cls(np.zeros(5 * cells, np.int64), np.zeros(cells))
+
+
+def repays_an_alias(size: int, cells: int) -> bool:
+    """Says whether `by_alias`, which pays by the agent, is quicker than `by_binomials`, which pays by the cell."""
+    return size <= _AGENTS_IN_A_CELL_THAT_REPAY_AN_ALIAS * cells
+
+
+@compiled_sum
+def _round_to_ticks(cells: Array) -> float:
+    """Returns the sum of the ticks, which are whole numbers and so add up alike in any order."""
+    whole = 0.0
+    for cell in range(len(cells)):
+        cells[cell] = np.floor(cells[cell] * _TICKS + 0.5)
+        whole += cells[cell]
+    return whole
 
 
 @compiled
-def _uniform(counter: np.uint64) -> float:
-    """Strictly between 0 and 1."""
-    return float((np.int64(_hashed(counter) >> np.uint64(12)) + 0.5) / _WHOLE)
-
-
-@compiled
-def by_alias(cells: Array, size: int, seed: np.uint64, counts: Array, room: Array) -> None:
-    """Walker's alias table: each agent picks a cell evenly, and stays or goes to that cell's alias."""
-    count = len(cells)
-    stays, alias, tallies = room[:count], room[count:], room[2 * count :]
+def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Scratch) -> None:
+    """Draws by Walker's alias table: each agent picks a cell evenly, and stays or goes to that cell's alias."""
+    count, integers = len(cells), scratch.integers
+    queue, stays, alias, tallies = integers[:count], integers[count:], integers[2 * count :], integers[3 * count :]
     bits = 1
     while 1 << bits < count:
         bits += 1
     # An agent is one whole number below count · 2**shift: its cell, then its place within the cell.
     shift = 62 - bits
-    full, whole = 1 << shift, 0.0
+    full = 1 << shift
+    scale = count * float(full) / _round_to_ticks(cells)
+    # The queue holds the cells below the mean from its front, and the others from its back.
+    poor, rich = 0, count
     for cell in range(count):
-        whole += cells[cell]
-    poor, rich, scale = 0, count, count * float(full) / whole
-    for cell in range(count):  # `counts` queues the cells below the mean from its front, and the others from its back
         stays[cell], alias[cell] = int(cells[cell] * scale), cell
-        is_poor = stays[cell] < full
-        counts[poor if is_poor else rich - 1] = cell
-        poor, rich = poor + is_poor, rich - (not is_poor)
+        is_poor = int(stays[cell] < full)
+        queue[poor if is_poor else rich - 1] = cell
+        poor += is_poor
+        rich -= 1 - is_poor
     taker = 0
     while taker < rich < count:
-        giver = counts[rich]
-        alias[counts[taker]] = giver
-        stays[giver] -= full - stays[counts[taker]]
-        taker, rich = taker + 1, rich + (stays[giver] < full)
+        giver = queue[rich]
+        alias[queue[taker]] = giver
+        stays[giver] -= full - stays[queue[taker]]
+        taker += 1
+        rich += int(stays[giver] < full)
     for cell in range(count):
         cells[cell] = tallies[2 * cell] = tallies[2 * cell + 1] = 0
     for _ in range(size):  # those who leave a cell are counted beside those who stay, which spares a branch
-        seed += _STRIDE
-        agent = (_hashed(seed) >> np.uint64(64 - shift)) * np.uint64(count)
+        counter = advanced(counter)
+        agent = (random_bits(counter) >> np.uint64(64 - shift)) * np.uint64(count)
         picked, place = agent >> np.uint64(shift), np.int64(agent & np.uint64(full - 1))
         tallies[picked + picked + np.uint64(place >= stays[picked])] += 1
     for cell in range(count):
@@ -70,61 +88,60 @@ def by_alias(cells: Array, size: int, seed: np.uint64, counts: Array, room: Arra
 
 
 @compiled
-def by_binomials(cells: Array, size: int, seed: np.uint64, from_here: Array) -> None:
-    """Each cell takes a binomial share of the agents that the cells before it have left."""
-    whole = 0.0
-    for cell in range(len(cells) - 1, -1, -1):
-        whole += cells[cell]
-        from_here[cell] = whole
-    left = float(size)
+def by_binomials(cells: Array, size: int, counter: np.uint64, scratch: Scratch) -> None:
+    """Draws cell by cell: each takes a binomial share of the agents that the cells before it have left."""
+    remaining, left = _round_to_ticks(cells), float(size)
     for cell in range(len(cells)):
         if cells[cell] > 0:
-            chance = cells[cell] / from_here[cell]
+            chance = cells[cell] / remaining
+            remaining -= cells[cell]
             rarer = min(chance, 1 - chance)
             if left * rarer < _SMALLEST_MEAN_FOR_REJECTION:
-                seed += _STRIDE
-                drawn = binomial_quantile(left, rarer, _uniform(seed))
+                counter = advanced(counter)
+                drawn = _binomial_quantile(left, rarer, uniform(counter))
             else:
-                drawn, seed = _by_rejection(left, rarer, seed)
+                drawn, counter = _binomial_by_rejection(left, rarer, counter)
             cells[cell] = drawn if chance <= 0.5 else left - drawn
             left -= cells[cell]
 
 
 @compiled
-def binomial_quantile(trials: float, chance: float, uniform: float) -> float:
-    """By a walk up from 0, for a small mean."""
+def _binomial_quantile(trials: float, chance: float, level: float) -> float:
+    """Walks up from 0, which is quick for a small mean."""
     drawn = 0.0
-    if uniform > 1 - trials * chance:  # which is below the chance of none, and spares most empty cells a logarithm
+    if level > 1 - trials * chance:  # that is below the chance of none, and spares most empty cells a logarithm
         mass, odds = math.exp(trials * math.log1p(-chance)), chance / (1 - chance)
-        while uniform > mass > 0 and drawn < trials:
-            uniform -= mass
+        while level > mass > 0 and drawn < trials:
+            level -= mass
             mass *= odds * (trials - drawn) / (drawn + 1)
             drawn += 1
     return drawn
 
 
 @compiled
-def _by_rejection(trials: float, chance: float, seed: np.uint64) -> tuple[float, np.uint64]:
-    """Transformed rejection with a squeeze, BTRS (Hörmann, 1993). The constants are the paper's."""
+def _binomial_by_rejection(trials: float, chance: float, counter: np.uint64) -> tuple[float, np.uint64]:
+    """Draws by transformed rejection with a squeeze, BTRS (Hörmann, 1993). The constants are the paper's."""
     deviation = math.sqrt(trials * chance * (1 - chance))
     b = 1.15 + 2.53 * deviation
     a = -0.0873 + 0.0248 * b + 0.01 * chance
     while True:
-        across, height = _uniform(seed + _STRIDE) - 0.5, _uniform(seed + _STRIDE + _STRIDE)
-        seed += _STRIDE + _STRIDE
+        counter = advanced(counter)
+        across = uniform(counter) - 0.5
+        counter = advanced(counter)
+        height = uniform(counter)
         inward = 0.5 - abs(across)
         drawn = np.floor((2 * a / inward + b) * across + (trials * chance + 0.5))
         if inward >= 0.07 and (0.92 - height) * b >= 4.2:
-            return drawn, seed
+            return drawn, counter
         if 0 <= drawn <= trials:
             height *= (2.83 + 5.1 / b) * deviation / (a / (inward * inward) + b)
             if _is_under_the_law(math.log(height), drawn, trials, chance):
-                return drawn, seed
+                return drawn, counter
 
 
 @compiled
 def _is_under_the_law(log_height: float, drawn: float, trials: float, chance: float) -> bool:
-    """Whether the height is below P(drawn) / P(mode), by Stirling's series in a form that keeps its digits."""
+    """Says whether the height is below P(drawn) / P(mode), by Stirling's series in a form that keeps its digits."""
     mode = np.floor((trials + 1) * chance)
     away, variance = drawn - mode, trials * chance * (1 - chance)
     # The normal curve is within this of it (Kachitvichyanukul and Schmeiser, 1988), which mostly settles it.
