@@ -7,6 +7,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from strat_env.arrays import Array
+from strat_env.decision import lattice
+from strat_env.fitting.scan import find_heap
 from strat_env.model.game import Game
 from strat_env.model.scenario import Scenario
 from strat_env.model.table import TablePopulation
@@ -39,19 +41,26 @@ def _tables(scenario: Scenario) -> list[TablePopulation]:
 
 def _doubts(scenario: Scenario) -> list[str]:
     tables = _tables(scenario)
-    found = [_range_cuts_off(scenario), *(_scale(scenario.game, table) for table in tables), *map(_history, tables)]
+    found = [
+        _range_cuts_off(scenario),
+        *(_scale(scenario.game, table) for table in tables),
+        *(_history(scenario, table) for table in tables),
+    ]
     return [text for text in dict.fromkeys(found) if text]
 
 
 def _range_cuts_off(scenario: Scenario) -> str | None:
-    better = better_outside(scenario.game)
+    game, better = scenario.game, better_outside(scenario.game)
     if better is None:
         return None
-    low, high = scenario.thresholds
+    beside = lattice.around(np.array([better]), lattice.decimals_in(game))
+    risks, (low, high) = game.condensed.risk(beside), scenario.thresholds
+    if risks.min() >= optimum(game)[1]:  # only a cut-off that cannot be written would do better
+        return None
     return (
-        f"the range of thresholds, {low:g} to {high:g}, cuts off the best rule: {scenario.sign * better[0]:g} lies "
-        f"outside it and has a risk of {better[1]:.5g}, against {optimum(scenario.game)[1]:.5g} for the best inside. "
-        "Give a wider range (--thresholds)."
+        f"the range of thresholds, {low:g} to {high:g}, cuts off the best rule: "
+        f"{scenario.mirror(beside[risks.argmin()]) + 0.0:.15g} lies outside it and has a risk of {risks.min():.5g}, "
+        f"against {optimum(game)[1]:.5g} for the best inside. Give a wider range (--thresholds)."
     )
 
 
@@ -70,14 +79,13 @@ def _scale(game: Game, table: TablePopulation) -> str | None:
     return None
 
 
-def _history(table: TablePopulation) -> str | None:
-    from strat_env.fitting.scan import find_heap  # fitting builds on the analysis
-
+def _history(scenario: Scenario, table: TablePopulation) -> str | None:
+    """Tells of a table that an earlier cut-off has shaped, by selection or by gaming (bunching)."""
     scores, people, good = _tallied(table)
-    worse = "below" if table.sign > 0 else "above"
+    worse = "above" if scenario.lower_is_better else "below"
 
     def written(score: float) -> str:
-        return f"{table.sign * score + 0.0:.10g}"
+        return f"{scenario.mirror(score) + 0.0:.10g}"
 
     def command(score: float) -> str:
         return f"`strat-env fit --cutoff {written(score)}` (or the cut-off that was then in use)"
@@ -88,7 +96,7 @@ def _history(table: TablePopulation) -> str | None:
             "were declined, their outcomes are unknown, and these figures are wrong. Give the table with those "
             f"outcomes empty to {command(start)}."
         )
-    if table.sign * scores[0] not in _ENDS_OF_SCALES and _starts_with_a_cliff(scores, people, good):
+    if scenario.mirror(scores[0]) not in _ENDS_OF_SCALES and _starts_with_a_cliff(scores, people, good):
         return (
             f"the table stops abruptly at {written(scores[0])}, so it has outcomes on one side of that score only. "
             f"If it holds only the accepted, these figures leave out those {worse} it who would move in. Give all "
@@ -104,10 +112,10 @@ def _history(table: TablePopulation) -> str | None:
 
 
 def _tallied(table: TablePopulation) -> tuple[Array, Array, Array]:
-    """Each score from the worst up, with its people and those of them who have label 1."""
+    """Returns each score from the worst up, with its people and those of them who have label 1."""
     rows = table.records
     counts = rows.counts * (rows.weights > 0)
-    scores, position = np.unique(table.sign * rows.scores[counts > 0], return_inverse=True)
+    scores, position = np.unique(table.features[counts > 0], return_inverse=True)
     # Whole weights, on one row for each score, label and group, are counts by another name.
     most = np.bincount(2 * position + np.asarray(rows.outcomes, dtype=int)[counts > 0]).max()
     if most <= max(len(table.groups), 1) and len(position) > 1.2 * len(scores) and not (rows.weights % 1).any():
@@ -117,7 +125,7 @@ def _tallied(table: TablePopulation) -> tuple[Array, Array, Array]:
 
 
 def _start_of_outcomes(scores: Array, people: Array, good: Array) -> float | None:
-    """Where a run of one label ends, if a jump there explains the outcomes far better than a smooth rise."""
+    """Returns where a run of one label ends, if a jump there explains the outcomes far better than a smooth rise."""
     others = good if good[0] == 0 else people - good
     start, running = int(np.argmax(others > 0)), np.cumsum(people)
     if not start:
@@ -132,7 +140,7 @@ def _start_of_outcomes(scores: Array, people: Array, good: Array) -> float | Non
 
 
 def _logistic_fit(scores: Array, successes: Array, trials: Array) -> float:
-    """The log likelihood of the best logistic line."""
+    """Returns the log likelihood of the best logistic line."""
     design = np.column_stack([np.ones(len(scores)), (scores - np.median(scores)) / (np.ptp(scores) or 1)])
 
     def misfit(line: Array) -> tuple[float, Array]:
@@ -143,7 +151,7 @@ def _logistic_fit(scores: Array, successes: Array, trials: Array) -> float:
 
 
 def _starts_with_a_cliff(scores: Array, people: Array, good: Array) -> bool:
-    """Whether the worst scores are nearly as crowded as the middle half, and often good, as at a cut-off."""
+    """Says whether the worst scores are nearly as crowded as the middle half, and often good, as at a cut-off."""
     running = np.cumsum(people)
     if running[-1] < 80 or len(scores) < 20:
         return False

@@ -12,7 +12,7 @@ from strat_env.model.loss import Loss
 
 @dataclass(frozen=True)
 class Curves:
-    """Means over all people. A last axis of 2 is the label, and resamples add a leading axis.
+    """What cut-offs come to, as means over all people. A last axis of 2 is the label, and resamples add a leading axis.
 
     accepted: (cut-offs, groups, 2), the share that is accepted.
     shares: (groups, 2), the share that there is.
@@ -29,7 +29,7 @@ class Curves:
 
     @classmethod
     def weighed(cls, accepted: Array, shares: Array, burden: Array, loss: Loss) -> "Curves":
-        """Where the same is at stake for everyone with a label."""
+        """Builds the curves where the same is at stake for everyone with a label."""
         weights = weights_of(loss)
         return cls(accepted, shares, burden, accepted.sum(axis=-2) * weights, shares.sum(axis=-2) * weights)
 
@@ -39,7 +39,7 @@ class Curves:
         return cls.weighed(accepted_in(game, cutoffs), game.group_shares, burden, game.loss)
 
     def mean(self) -> "Curves":
-        """Over the resamples."""
+        """Returns the mean over the resamples."""
         return Curves(*(getattr(self, field.name).mean(axis=0) for field in fields(self)))
 
     @property
@@ -58,19 +58,22 @@ class Curves:
     def mean_burden(self) -> Array:
         return self.burden.sum(axis=-1) / self.shares[..., 1:].sum(axis=-2)
 
+    @property
+    def _acceptance_by_group(self) -> Array:
+        return ratio(self.accepted[..., 0] + self.accepted[..., 1], self.shares.sum(axis=-1)[..., None, :])
+
     def by_group(self) -> dict[str, Array]:
-        """Each of shape (cut-offs, groups)."""
-        accepted, shares = self.accepted.sum(axis=-1), self.shares[..., None, :, :]
-        rates = ratio(accepted, shares.sum(axis=-1))
+        """Returns each figure of the groups, in an array of shape (cut-offs, groups)."""
+        rates = self._acceptance_by_group
         return {
             "acceptance_rate": rates,
             "impact_ratio": _share(rates, rates.max(axis=-1, keepdims=True)),
-            "bad_rate": _share(self.accepted[..., 0], accepted),
-            "burden": ratio(self.burden, shares[..., 1]),
+            "bad_rate": _share(self.accepted[..., 0], self.accepted.sum(axis=-1)),
+            "burden": ratio(self.burden, self.shares[..., None, :, 1]),
         }
 
     def figures(self) -> dict[str, Array]:
-        """Each of shape (cut-offs,)."""
+        """Returns each figure of the whole population, in an array of shape (cut-offs,)."""
         bad, good = np.moveaxis(self.accepted.sum(axis=-2), -1, 0)
         found = {
             "acceptance_rate": bad + good,
@@ -82,7 +85,8 @@ class Curves:
             "profit": self.profit,
         }
         if self.shares.shape[-2] > 1:
-            found["adverse_impact_ratio"] = self.by_group()["impact_ratio"].min(axis=-1)
+            rates = self._acceptance_by_group
+            found["adverse_impact_ratio"] = _share(rates.min(axis=-1), rates.max(axis=-1))
         return found
 
 
@@ -102,5 +106,5 @@ def accepted_in(game: Game, cutoffs: Array) -> Array:
 
 
 def _share(part: Array, whole: Array) -> Array:
-    """NaN where there is nobody to take a share of."""
+    """Returns the ratio, or NaN where there is nobody to take a share of."""
     return np.where(whole > 1e-12, ratio(part, whole), np.nan)

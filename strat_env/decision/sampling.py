@@ -31,7 +31,10 @@ _CELLS, _LEAST_CELLS_OF_A_LABEL, _AGENTS = 600, 20, 16
 
 @dataclass(frozen=True)
 class _Cells:
-    """One group's. `noise` and `stakes_noise` have shape (resamples, cells): the δ of each cell's weight and stakes."""
+    """The cells of one group.
+
+    `noise` and `stakes_noise` have shape (resamples, cells), and are the δ of each cell's weight and stakes.
+    """
 
     agents: Array
     labels: Array
@@ -41,7 +44,7 @@ class _Cells:
     _chances: dict[float, Array] = field(default_factory=dict)
 
     def chances(self, cutoffs: Array) -> Array:
-        """Of acceptance, of shape (cells, cut-offs)."""
+        """Returns the chances of acceptance, of shape (cells, cut-offs)."""
         features, labels = self.agents.ravel(), np.repeat(self.labels, _AGENTS)
         for cutoff in set(cutoffs.tolist()) - self._chances.keys():
             # The same agents meet every cut-off.
@@ -60,7 +63,7 @@ class Sampled(Evidence):
     overfits = True
 
     def __init__(self, scenario: Scenario, table: TablePopulation, *, anywhere: bool = False, **about: Any) -> None:
-        rows = self._rows = table.records
+        self._table, rows = table, table.records
         self._stakes = row_stakes(rows, scenario.loss)
         priced = None if rows.gains is None and rows.losses is None else _priced(scenario, rows, self._stakes)
         people = float(rows.weights @ rows.counts)
@@ -71,19 +74,20 @@ class Sampled(Evidence):
             self.bounds = min(low, self.bounds[0]), max(high, self.bounds[1]) + step
 
     def landmarks(self) -> Array:
-        features = self.scenario.sign * self._rows.scores
         tails = np.geomspace(1e-5, 0.02, 12)
-        scores = np.quantile(features, np.concatenate([[0, 1], tails, 1 - tails, np.linspace(0.05, 0.95, 19)]))
+        levels = np.concatenate([[0, 1], tails, 1 - tails, np.linspace(0.05, 0.95, 19)])
+        scores = np.quantile(self._table.features, levels)
         return np.concatenate([scores, self.scenario.game.mobility.highest(scores)])
 
     def resampled(self, cutoffs: Array) -> tuple[Curves, Curves]:
         own = self.curves(cutoffs)
-        accepted, shares, burden, accepted_stakes, stakes = (
-            np.repeat(values[None], RESAMPLES, axis=0) for values in vars(own).values()
-        )
+        # Only the whole burden gets an interval, so the resamples keep it as that of a single group.
+        centre = own.accepted, own.shares, own.burden.sum(axis=-1, keepdims=True), own.accepted_stakes, own.stakes
+        drawn = [np.repeat(values[None], RESAMPLES, axis=0) for values in centre]
+        accepted, shares, burden, accepted_stakes, stakes = drawn
         for group, cells in enumerate(self._cells):
             chances = cells.chances(cutoffs)
-            burden[:, :, group] += cells.noise @ cells.burdens(cutoffs)
+            burden[:, :, 0] += cells.noise @ cells.burdens(cutoffs)
             for label in (0, 1):
                 of = cells.labels == label
                 accepted[:, :, group, label] += cells.noise[:, of] @ chances[of]
@@ -91,18 +95,19 @@ class Sampled(Evidence):
                 accepted_stakes[:, :, label] += cells.stakes_noise[:, of] @ chances[of]
                 stakes[:, label] += cells.stakes_noise[:, of].sum(axis=1)
         totals = np.maximum(shares.sum(axis=(1, 2)), 0.1)
-        drawn = (accepted, shares, burden, accepted_stakes, stakes)
-        return own, Curves(*((values.T / totals).T for values in drawn))
+        for values in drawn:
+            np.divide(values.T, totals, out=values.T)
+        return own, Curves(*drawn)
 
     @cached_property
     def _cells(self) -> list[_Cells]:
-        rows, game, rng = self._rows, self.scenario.game, np.random.default_rng(0)
-        features, outcomes = self.scenario.sign * rows.scores, np.asarray(rows.outcomes)
+        rows, game, rng = self._table.records, self.scenario.game, np.random.default_rng(0)
+        features, outcomes = self._table.features, np.asarray(rows.outcomes)
         # A row that stands for several people is as many independent rows.
         variances = rows.counts * (rows.weights / (rows.weights @ rows.counts)) ** 2
         found = []
-        for cohort, members in zip(game.cohorts, _members(rows, game.group_names), strict=True):
-            parts = []
+        for cohort in game.cohorts:
+            members, parts = self._table.members[cohort.name] if cohort.name else np.arange(len(features)), []
             for label in (0, 1):
                 own = members[(outcomes[members] == label) & (variances[members] > 0)]
                 if len(own):
@@ -118,21 +123,10 @@ class Sampled(Evidence):
         return found
 
 
-def _members(rows: Rows, names: tuple[str, ...]) -> list[Array]:
-    """Each group's rows."""
-    if rows.groups is None:
-        return [np.arange(len(rows.scores))]
-    import pandas as pd
-
-    codes, found = pd.factorize(rows.groups)
-    code_of = {str(name): code for code, name in enumerate(found)}
-    return [np.flatnonzero(codes == code_of[name]) for name in names]
-
-
 def _pooled(
     features: Array, variances: Array, stakes: Array, count: int, rng: np.random.Generator
 ) -> tuple[Array, tuple[Array, Array]]:
-    """Sorted rows as up to `count` cells: each one's agents, and the δ of its weight and of its stakes."""
+    """Pools sorted rows into up to `count` cells. Returns their agents, and the δ of their weights and stakes."""
     running = np.append(0, np.cumsum(variances))
     starts = np.unique(np.searchsorted(running, np.arange(count) / count * running[-1], side="right") - 1)
     variance, with_stakes, of_stakes = (np.add.reduceat(variances * stakes**power, starts) for power in range(3))
@@ -147,8 +141,8 @@ def _pooled(
 
 
 def _priced(scenario: Scenario, rows: Rows, stakes: Array) -> Scenario:
-    """Its risk is the money forgone for each person."""
-    table = TablePopulation.of_rows(replace(rows, weights=rows.weights * stakes), scenario.sign < 0)
+    """Returns the scenario whose risk is the money forgone for each person."""
+    table = TablePopulation.of_rows(replace(rows, weights=rows.weights * stakes), scenario.lower_is_better)
     mean = float(np.average(stakes, weights=rows.weights * rows.counts))
     groups = [group for group in scenario.groups if group.name in table.groups]
     return replace(scenario, population=table, loss=Loss(mean, mean), groups=groups)

@@ -18,7 +18,7 @@ _TIE, _WORTH_A_DECIMAL = 1e-12, 5e-6
 
 @dataclass(frozen=True)
 class Choice:
-    """`risks` has the cut-off's risk in each model."""
+    """A cut-off on the game's axis. `risks` has the cut-off's risk in each model."""
 
     cutoff: float
     decimals: int
@@ -27,7 +27,7 @@ class Choice:
 
 
 def excess(terms: Terms, acceptance: Array, burden: Array) -> Array:
-    """By how much each cut-off misses the terms, in the worst model. Models are on the first axis of `acceptance`."""
+    """Returns by how much each cut-off misses the terms, in the worst of the models on `acceptance`'s first axis."""
     return terms.too_lenient(acceptance.max(axis=0)) + terms.too_strict(acceptance.min(axis=0), burden)
 
 
@@ -39,7 +39,7 @@ def best_cutoff(evidence: Evidence, terms: Terms) -> Choice:
     low, high = _within_terms(evidence, terms)
     hint = evidence.best_between(low, high)
     decimals = _decimals(evidence, hint)
-    kept = [] if terms.current is None else [evidence.scenario.sign * terms.current]
+    kept = [] if terms.current is None else [evidence.scenario.mirror(terms.current)]
     cutoffs = _candidates(evidence, decimals, [low, high, *kept, *([] if hint is None else [hint])], (low, high))
     outlook = evidence.outlook(cutoffs)
     while True:
@@ -48,14 +48,7 @@ def best_cutoff(evidence: Evidence, terms: Terms) -> Choice:
             raise _unmet(evidence, terms, cutoffs, outlook)
         regrets = np.where(allowed, worst_regret(outlook.risks, allowed), np.inf)
         tied = np.flatnonzero(regrets <= regrets.min() + _TIE * _stakes(evidence))
-        # On a tie, today's cut-off stays. A rule that accepts everyone need not make anyone move.
-        is_free = (outlook.acceptance.min(axis=0) > 1 - _TIE) & (outlook.burden == outlook.burden[tied].min())
-        preferred = [
-            *(one for one in kept if one in cutoffs[tied]),
-            *cutoffs[tied][is_free[tied]][-1:],
-            hint if hint is not None else np.median(cutoffs[tied]),
-        ]
-        best = int(tied[np.argmin(np.abs(cutoffs[tied] - preferred[0]))])
+        best = _preferred(cutoffs, outlook, tied, kept, hint)
         near = cutoffs[max(best - 1, 0) : best + 2]
         fresh = np.setdiff1d(lattice.between(near[0], near[-1], decimals, _ZOOM), cutoffs)
         if not len(fresh):
@@ -65,13 +58,36 @@ def best_cutoff(evidence: Evidence, terms: Terms) -> Choice:
         cutoffs, outlook = cutoffs[order], outlook.joined(evidence.outlook(fresh), order)
 
 
+def _preferred(cutoffs: Array, outlook: Outlook, tied: Array, kept: list[float], hint: float | None) -> int:
+    """Breaks a tie: today's cut-off stays, and a rule that accepts everyone need not make anyone move."""
+    is_free = (outlook.acceptance.min(axis=0) > 1 - _TIE) & (outlook.burden == outlook.burden[tied].min())
+    if kept and kept[0] in cutoffs[tied]:
+        wanted = kept[0]
+    elif is_free[tied].any():
+        wanted = cutoffs[tied][is_free[tied]][-1]
+    else:
+        wanted = np.median(cutoffs[tied]) if hint is None else hint
+    return int(tied[np.argmin(np.abs(cutoffs[tied] - wanted))])
+
+
+def exposures(evidence: Evidence, named: Array, decimals: int) -> list[dict[str, float]]:
+    """Returns the worst regret, and the best and the worst risk, of each named cut-off over the evidence's models."""
+    cutoffs = np.union1d(_candidates(evidence, decimals, [], evidence.bounds), named)
+    risks = evidence.outlook(cutoffs).risks
+    regrets = worst_regret(risks, np.ones(len(cutoffs), dtype=bool))
+    return [
+        {"worst_regret": regrets[at], "best_risk": risks[:, at].min(), "worst_risk": risks[:, at].max()}
+        for at in np.searchsorted(cutoffs, named)
+    ]
+
+
 def _stakes(evidence: Evidence) -> float:
     loss = evidence.priced.loss
     return max(loss.false_accept, loss.false_reject)
 
 
 def _within_terms(evidence: Evidence, terms: Terms) -> tuple[float, float]:
-    """A stricter cut-off accepts fewer and burdens more, so the terms leave an interval."""
+    """Returns the interval that the terms leave. A stricter cut-off accepts fewer and burdens more."""
 
     def last(misses: Callable[[Outlook], Array], start: float, end: float) -> float:
         def holds(cutoffs: Array) -> Array:
@@ -84,14 +100,14 @@ def _within_terms(evidence: Evidence, terms: Terms) -> tuple[float, float]:
     if not terms.limits:
         return low, high
     ends = (
-        last(lambda one: terms.too_lenient(one.acceptance.max(axis=0)), high, low),
-        last(lambda one: terms.too_strict(one.acceptance.min(axis=0), one.burden), low, high),
+        last(lambda outlook: terms.too_lenient(outlook.acceptance.max(axis=0)), high, low),
+        last(lambda outlook: terms.too_strict(outlook.acceptance.min(axis=0), outlook.burden), low, high),
     )
     return min(ends), max(ends)
 
 
 def _decimals(evidence: Evidence, hint: float | None) -> int:
-    """The scores' own. Continuous ones get enough to keep the risk: rounding can carry a cut-off over a row."""
+    """Returns the scores' decimals. Continuous ones get enough to keep the risk, as rounding can pass over a row."""
     if evidence.decimals is not None and len(lattice.between(*evidence.bounds, evidence.decimals, 2)):
         return evidence.decimals
     game = evidence.priced.game
@@ -99,10 +115,10 @@ def _decimals(evidence: Evidence, hint: float | None) -> int:
     if hint is None or evidence.ranges or not (game.has_atoms and game.exact):
         return least
     target = game.condensed.risk(np.array([hint]))[0] + _WORTH_A_DECIMAL * _stakes(evidence)
-    more = range(least, least + 8)
-    return next(
-        (one for one in more if game.condensed.risk(lattice.around(np.array([hint]), one)).min() <= target), least
-    )
+    for decimals in range(least, least + 8):
+        if game.condensed.risk(lattice.around(np.array([hint]), decimals)).min() <= target:
+            return decimals
+    return least
 
 
 def _candidates(evidence: Evidence, decimals: int, named: list[float], interval: tuple[float, float]) -> Array:
@@ -125,6 +141,6 @@ def _unmet(evidence: Evidence, terms: Terms, cutoffs: Array, outlook: Outlook) -
     low, high = evidence.scenario.mirror(evidence.bounds)
     return ValueError(
         f"no cut-off from {low:g} to {high:g} {' and '.join(terms.limits)} after people respond"
-        f"{', for every behaviour in the ranges' * bool(evidence.ranges)}. The nearest, "
-        f"{evidence.scenario.sign * cutoffs[nearest]:.15g}, accepts {' to '.join(rates)}{burden}."
+        f"{', for every behaviour in the ranges' if evidence.ranges else ''}. The nearest, "
+        f"{evidence.scenario.mirror(cutoffs[nearest]):.15g}, accepts {' to '.join(rates)}{burden}."
     )

@@ -12,7 +12,7 @@ from strat_env.model.rows import Rows
 
 
 def mean_stakes(rows: Rows | None, gain: float | None, loss: float | None) -> Loss | None:
-    """The mean amounts as the weights of the errors, or None without money."""
+    """Returns the mean amounts as the weights of the errors, or None without money."""
     means = [_mean(rows, "loss", loss, 0), _mean(rows, "gain", gain, 1)]
     if means[0] is None and means[1] is None:
         return None
@@ -35,6 +35,6 @@ def _mean(rows: Rows | None, name: str, constant: float | None, label: int) -> f
 
 
 def row_stakes(rows: Rows, otherwise: Loss) -> Array:
-    """What an error on each row weighs."""
+    """Returns what an error on each row weighs."""
     gains = otherwise.false_reject if rows.gains is None else rows.gains
     return np.where(rows.outcomes == 1, gains, otherwise.false_accept if rows.losses is None else rows.losses)

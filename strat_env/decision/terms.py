@@ -12,7 +12,10 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Terms:
-    """`current` is in the score's own units. The quota is on the share accepted after people have responded."""
+    """The limits on a cut-off, and the `current` one, in the score's own units.
+
+    The quota is on the share that is accepted after people have responded.
+    """
 
     current: float | None = None
     min_acceptance: float = 0.0
@@ -35,14 +38,17 @@ class Terms:
 
     @property
     def limits(self) -> list[str]:
-        """In words; empty if every cut-off will do."""
-        quota = [f"at least {100 * self.min_acceptance:g}%"] * (self.min_acceptance > 0)
-        quota += [f"at most {100 * self.max_acceptance:g}%"] * (self.max_acceptance < 1)
+        """The limits in words, which are none if every cut-off will do."""
+        quota = []
+        if self.min_acceptance > 0:
+            quota.append(f"at least {100 * self.min_acceptance:g}%")
+        if self.max_acceptance < 1:
+            quota.append(f"at most {100 * self.max_acceptance:g}%")
         found = [f"accepts {' and '.join(quota)}"] if quota else []
         return found if self.max_burden is None else [*found, f"has a burden of at most {self.max_burden:g}"]
 
     def too_lenient(self, acceptance: Array) -> Array:
-        """By how much; 0 where it is not."""
+        """Returns by how much each acceptance rate is over the quota, which is 0 where it is not."""
         return np.maximum(acceptance - self.max_acceptance - _ROUNDING, 0)
 
     def too_strict(self, acceptance: Array, burden: Array) -> Array:

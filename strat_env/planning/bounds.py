@@ -13,7 +13,7 @@ _WORTH_TELLING = 5e-6
 
 
 def _scores(game: Game) -> Array:
-    """Spread over the population, and closer together in its tails."""
+    """Returns scores that are spread over the population, and closer together in its tails."""
     levels = np.concatenate([_TAILS, np.linspace(0.01, 0.99, 50), 1 - _TAILS])
     found = [game.population.knots if game.has_atoms else np.empty(0)]
     for cohort in game.cohorts:
@@ -25,14 +25,14 @@ def _scores(game: Game) -> Array:
 
 
 def widest_range(game: Game) -> tuple[float, float]:
-    """From accepting everyone to accepting nobody, or to the top of the range if every report is affordable."""
+    """Returns the range from accepting everyone to accepting nobody, or to the top if every report is affordable."""
     scores = _scores(game)
     top = float(game.mobility.highest(scores[-1]))
     return float(scores[0]), top + 1e-3 * game.width if np.isfinite(top) else game.high
 
 
-def better_outside(game: Game) -> tuple[float, float] | None:
-    """A threshold outside the range with less risk than any inside, and that risk.
+def better_outside(game: Game) -> float | None:
+    """Returns a threshold outside the range with less risk than any inside, if there is one.
 
     Users' own responses and costs are not asked about thresholds that the range does not allow.
     """
@@ -51,16 +51,16 @@ def better_outside(game: Game) -> tuple[float, float] | None:
     if to_beat >= every[~is_outside].min(initial=np.inf) or to_beat >= optimum(game)[1]:
         return None
     best = outside[risks <= risks.min() + 1e-12]
-    return float(best[np.argmin(np.abs(best - game.low))]), float(risks.min())
+    return float(best[np.argmin(np.abs(best - game.low))])
 
 
 def range_with_best_rule(scenario: Scenario) -> tuple[float, float]:
-    """The scenario's range, widened only if it cuts off the best rule."""
+    """Returns the scenario's range, widened only if it cuts off the best rule."""
     game, better = scenario.game, better_outside(scenario.game)
     if better is None:
         return scenario.thresholds
     first, last = widest_range(game)
     beyond = game.width / 10  # the best rule is only near the one that was found
-    low = max(better[0] - beyond, first) if better[0] < game.low else game.low
-    high = min(better[0] + beyond, max(last, better[0])) if better[0] > game.high else game.high
+    low = max(better - beyond, first) if better < game.low else game.low
+    high = min(better + beyond, max(last, better)) if better > game.high else game.high
     return scenario.mirror((low, high))

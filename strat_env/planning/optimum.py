@@ -1,4 +1,4 @@
-"""The naive and the optimal threshold, where higher scores are better."""
+"""The naive threshold and the performative (Stackelberg) optimum, where higher scores are better."""
 
 from weakref import WeakKeyDictionary
 
@@ -10,11 +10,12 @@ from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
 from strat_env.numerics.search import TIE, Function, boundary, lowest_minimum, runs
 
 _PRECISION = 1e-7
+_BATCH = 20_000
 _optima: WeakKeyDictionary[Game, tuple[float, float]] = WeakKeyDictionary()
 
 
 def search_grid(game: Game, pieces: int = 400, every_class: bool = True) -> Array:
-    """Even over the range, and denser where the population is, however narrow that may be."""
+    """Returns thresholds that are even over the range, and denser where the population is, however narrow."""
     marks = [mark for mark in game.landmarks(every_class) if len(mark) > 1]
     spaced = [
         np.interp(np.arange(3 * len(mark) - 2) / 3, np.arange(len(mark)), mark) for mark in marks if len(mark) < 100
@@ -26,12 +27,12 @@ def naive_threshold(game: Game) -> float:
     if _all_atoms(game):
         return _lowest_interval(game, game.base_risk)
     grid = np.union1d(search_grid(game), around_steps(game))
-    lowest, _ = lowest_minimum(game.base_risk, grid, _PRECISION * game.width)
+    lowest, _ = lowest_minimum(_in_batches(game.base_risk), grid, _PRECISION * game.width)
     return _down_the_slope(game, lowest, game.population.slope)
 
 
 def optimum(game: Game) -> tuple[float, float]:
-    """The optimal threshold and its risk."""
+    """Returns the optimal threshold and its risk."""
     if game not in _optima:
         threshold = _optimal_threshold(game)
         _optima[game] = threshold, float(game.risk(np.array([threshold]))[0])
@@ -43,13 +44,13 @@ def _optimal_threshold(game: Game) -> float:
         return game.low
     if not game.exact:
         return _by_sampling(game)
-    if _all_atoms(game) and all(one.law.keeps_steps for one in game.segments):
+    if _all_atoms(game) and all(segment.law.keeps_steps for segment in game.segments):
         return _lowest_interval(game, game.risk)
     return _among_steps(game) if len(game.steps) else _where_smooth(game)
 
 
 def _by_sampling(game: Game) -> float:
-    """Past this precision the sampling error decides, and every threshold costs a simulation."""
+    """Searches coarsely: past this precision the sampling error decides, and every threshold costs a simulation."""
     grid = np.linspace(game.low, game.high, 161)
     risks = game.risk(grid)
     lowest, least = lowest_minimum(game.risk, grid, game.width / 500, risks, candidates=2)
@@ -58,15 +59,15 @@ def _by_sampling(game: Game) -> float:
 
 def _where_smooth(game: Game) -> float:
     def newly_rejected(thresholds: Array) -> Array:
-        return total(one.weight * one.law.newly_rejected(thresholds, one.context) for one in game.segments)
+        return total(part.weight * part.law.newly_rejected(thresholds, part.context) for part in game.segments)
 
     lowest, _ = lowest_minimum(game.risk, search_grid(game), _PRECISION * game.width)
     return _down_the_slope(game, lowest, newly_rejected)
 
 
 def _among_steps(game: Game) -> float:
-    """Where the risk jumps at a table's rows, and may also change between them."""
-    if not all(one.aim for one in game.segments):  # the sizes of the jumps are not known
+    """Searches where the risk jumps at a table's rows, and may also change between them."""
+    if not all(segment.aim for segment in game.segments):  # the sizes of the jumps are not known
         steps = around_steps(game)
         candidates = np.union1d(search_grid(game, 1000), steps[:: max(1, len(steps) // 2000)])
         return _middle_of_least(game, candidates, game.condensed.risk(candidates))
@@ -77,9 +78,10 @@ def _among_steps(game: Game) -> float:
 
 
 def _down_the_slope(game: Game, threshold: float, newly_rejected: Function) -> float:
-    """Where the labels lie far apart, risks are tied to rounding over a wide gap, but densities are not.
+    """Follows the risk's slope from a threshold, for as long as it falls.
 
-    A slope that is not known is NaN, and leaves the threshold where it is.
+    Where the labels lie far apart, risks are tied to rounding over a wide gap, but densities are not. A slope that is
+    not known is NaN, and leaves the threshold where it is.
     """
 
     def falls(thresholds: Array) -> Array:
@@ -95,18 +97,18 @@ def _down_the_slope(game: Game, threshold: float, newly_rejected: Function) -> f
 
 
 def _middle_of_least(game: Game, thresholds: Array, risks: Array) -> float:
-    """Of the lowest run of thresholds with the least risk, unless the risk rises between them."""
+    """Returns the middle of the lowest run of thresholds with the least risk, unless the risk rises between them."""
     first, last = (ends[0] for ends in runs(risks <= risks.min() + 1e-12))
     middle = (thresholds[first] + thresholds[last]) / 2
     return float(middle if game.condensed.risk(np.array([middle]))[0] <= risks[first] + 1e-12 else thresholds[first])
 
 
 def tabulated_risk(game: Game) -> Function:
-    """For responses with an aim, on a table: the risk to about 1e-6, at a cost that the rows do not decide."""
+    """Returns a table's risk under responses with an aim, to about 1e-6, at a cost that the rows do not decide."""
     condensed = game.condensed
 
     def jumps(at: Array) -> Array:
-        return total(one.rejected_jumps(at) for one in condensed.segments)
+        return total(segment.rejected_jumps(at) for segment in condensed.segments)
 
     remainder = PiecewiseCubic.fit(
         lambda at: condensed.below(at, at) - jumps(at),
@@ -114,12 +116,12 @@ def tabulated_risk(game: Game) -> Function:
         5e-7,
     )
 
-    def risk(thresholds: Array) -> Array:
-        batches = np.array_split(thresholds, len(thresholds) // 200_000 + 1)
-        rejected = (remainder(at) + jumps(at) for at in batches)
-        return np.concatenate([game.loss.risk(shares, game.label_shares) for shares in rejected])
+    return _in_batches(lambda at: game.loss.risk(remainder(at) + jumps(at), game.label_shares))
 
-    return risk
+
+def _in_batches(function: Function) -> Function:
+    """A table has a threshold for each row, and all at once they would take memory for groups × rows."""
+    return lambda at: np.concatenate([function(batch) for batch in np.array_split(at, len(at) // _BATCH + 1)])
 
 
 def _all_atoms(game: Game) -> bool:
@@ -127,18 +129,15 @@ def _all_atoms(game: Game) -> bool:
 
 
 def around_steps(game: Game) -> Array:
-    """Each step, and a point above it by more than a float32 action can miss."""
+    """Returns each step, and a point above it by more than a float32 action can miss."""
     steps = game.steps
     room = np.diff(steps, append=game.high)
     return np.clip(np.concatenate([steps, steps + np.minimum(room / 2, 2e-7 * game.width)]), game.low, game.high)
 
 
 def _lowest_interval(game: Game, risk: Function) -> float:
-    """Of a step function: the midpoint of the lowest interval on which it is least."""
+    """Returns the midpoint of the lowest interval on which a step function is least."""
     bounds = np.clip(np.concatenate([[game.low], game.steps, [game.high]]), game.low, game.high)
-    risks = risk((bounds[:-1] + bounds[1:]) / 2)
+    risks = _in_batches(risk)((bounds[:-1] + bounds[1:]) / 2)
     first, last = runs(risks <= risks.min() + 1e-12)
     return float(bounds[first[0]] + bounds[last[0] + 1]) / 2
-
-
-_around_steps = around_steps

@@ -38,7 +38,10 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`all_rational` is the optimum if everyone were rational, with the middle of the reach's range."""
+    """The threshold with the least worst-case regret, beside two rivals.
+
+    `all_rational` is the optimum if everyone were rational, with the middle of the reach's range.
+    """
 
     recommended: Exposure
     naive: Exposure
@@ -51,8 +54,10 @@ def as_range(name: str, given: Range) -> tuple[float, float]:
 
 
 def share_corners(shares: Mapping[str, Range]) -> Array:
-    """Rows of shares in the order of TYPES. A type that is not named has none, but non-strategic agents
-    make up the rest."""
+    """Returns the corners of the shares' ranges, as rows in the order of TYPES.
+
+    A type that is not named has no share, but non-strategic agents make up the rest.
+    """
     checks.keys("response type", shares, TYPES)
     defaults: dict[str, Range] = {"non_strategic": (0, 1), "rational": 0, "noisy": 0}
     bounds = np.array([as_range(f"the share of {name}", shares.get(name, defaults[name])) for name in TYPES])
@@ -79,8 +84,9 @@ def robust_threshold(
     sigma: Range | None = None,
     shares: Mapping[str, Range] | None = None,
 ) -> Recommendation:
-    """Each is a number or a range (low, high); what is left out is as in the scenario.
+    """Returns the threshold with the least worst-case (minimax) regret over ranges of behaviour.
 
+    Each keyword is a number or a range (low, high). What is left out is as in the scenario.
     A group's own reach varies in proportion with the scenario's or, if no group has the scenario's cost,
     with the middle of the range. A group with responses of its own, or a cost without a reach, keeps them.
     """
@@ -114,7 +120,7 @@ def rejected_by_model(
     sigma: Range | None = None,
     shares: Mapping[str, Range] | None = None,
 ) -> Array:
-    """The rejected share of each label under every model in the ranges, of shape (models, thresholds, 2).
+    """Returns the rejected share of each label under every model, of shape (models, thresholds, 2).
 
     The thresholds are on the game's axis. The models come in a fixed order, and some may be alike.
     """
@@ -134,12 +140,12 @@ def rejected_by_model(
             response: replace(model, responses=[response]).game.condensed.below(thresholds, thresholds)
             for response in set(itertools.chain(*mixtures))
         }
-        found += [np.tensordot(corners[:, used], [alone[one] for one in mixture], 1) for mixture in mixtures]
+        found += [np.tensordot(corners[:, used], [alone[kind] for kind in mixture], 1) for mixture in mixtures]
     return np.concatenate(found)
 
 
 def _by_reach(scenario: Scenario, given: Range | None) -> list[Scenario]:
-    """The scenario with each reach of a grid over the range, from the shortest up."""
+    """Returns the scenario with each reach of a grid over the range, from the shortest up."""
     if given is None:
         return [scenario]
     cost, benefit, (low, high) = scenario.cost, scenario.benefit, as_range("reach", given)
@@ -174,13 +180,14 @@ def _own_shares(scenario: Scenario) -> dict[str, Range]:
 
 
 def _noisy_responses(scenario: Scenario, given: Range | None, needed: bool) -> list[Noisy]:
-    """One for each sigma of a grid over the range, with the scenario's margin."""
+    """Returns a response for each sigma of a grid over the range, with the scenario's margin."""
     if not needed:
         if given is not None:
             raise ValueError("sigma is set, but no response is noisy: give the noisy agents a share too")
         return [Noisy(1.0)]
-    own = [aim for one, _ in with_shares(scenario.responses) if (aim := law_of(one).aim) and aim.sigma]
-    sigmas, margins = sorted({one.sigma for one in own}), sorted({one.margin for one in own}) or [0.0]
+    aims = [law_of(response).aim for response, _ in with_shares(scenario.responses)]
+    own = [aim for aim in aims if aim and aim.sigma]
+    sigmas, margins = sorted({aim.sigma for aim in own}), sorted({aim.margin for aim in own}) or [0.0]
     if given is None and not own:
         raise ValueError("noisy agents need a sigma")
     if given is None and len(sigmas) > 1:

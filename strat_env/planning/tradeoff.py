@@ -31,11 +31,12 @@ def _curves(game: Game) -> Array:
 
 
 def trade_off(scenario: Scenario) -> TradeOff:
+    """Returns the risk and the social burden of thresholds all over the scenario's range."""
     return scenario.mirror(TradeOff(*_curves(scenario.game).copy()))
 
 
 def best_under_burden_cap(scenario: Scenario, cap: float) -> float:
-    """The threshold with the least risk among those whose burden is at most `cap`."""
+    """Returns the threshold with the least risk among those whose burden is at most `cap`."""
     checks.number("the cap on burden", cap, at_least=0)
     game = scenario.game
     best = optimum(game)[0]

@@ -19,7 +19,7 @@ from strat_env.model.loss import Loss
 
 @dataclass(frozen=True)
 class OutcomeCurve:
-    """One group, under ever more lenient thresholds. `share` is of the population; the arrays are for each member."""
+    """One group under ever more lenient thresholds. `share` is of the population; the arrays are for each member."""
 
     share: float
     acceptance: Array
@@ -55,15 +55,15 @@ def fico_curves(after: After, loss: Loss) -> dict[str, OutcomeCurve]:
 
 
 def acceptance_by_rule(curves: list[OutcomeCurve]) -> dict[str, list[float]]:
-    """Each group's acceptance rate under the thresholds that earn most: freely, and with a figure equal for all."""
+    """Returns each group's acceptance rate under the most profitable thresholds, with and without a fairness rule."""
     return {
-        "most profitable": [float(one.acceptance[one.profit.argmax()]) for one in curves],
-        "equal opportunity": _with_equal(lambda one: one.opportunity, curves),
-        "equal acceptance": _with_equal(lambda one: one.acceptance, curves),
+        "most profitable": [float(curve.acceptance[curve.profit.argmax()]) for curve in curves],
+        "equal opportunity": _with_equal(lambda curve: curve.opportunity, curves),
+        "equal acceptance": _with_equal(lambda curve: curve.acceptance, curves),
     }
 
 
 def _with_equal(figure: Callable[[OutcomeCurve], Array], curves: list[OutcomeCurve]) -> list[float]:
-    values = np.concatenate([figure(one) for one in curves])
-    profits = np.sum([one.share * np.interp(values, figure(one), one.profit) for one in curves], axis=0)
-    return [float(np.interp(values[profits.argmax()], figure(one), one.acceptance)) for one in curves]
+    values = np.concatenate([figure(curve) for curve in curves])
+    profits = np.sum([curve.share * np.interp(values, figure(curve), curve.profit) for curve in curves], axis=0)
+    return [float(np.interp(values[profits.argmax()], figure(curve), curve.acceptance)) for curve in curves]

@@ -20,7 +20,10 @@ _AGENTS_PER_LABEL, _THRESHOLDS = 2000, 81
 
 @dataclass(frozen=True)
 class Check:
-    """`holds` is None where sampling cannot tell. `values` are the numbers that `counterexample` names."""
+    """The verdict on one assumption.
+
+    `holds` is None where sampling cannot tell. `values` are the numbers that `counterexample` names.
+    """
 
     name: str
     holds: bool | None
@@ -36,13 +39,14 @@ class Check:
 
 
 def _failed(name: str, scenario: Scenario, template: str, scores: dict[str, float], **others: float) -> Check:
-    """`scores` are put into the score's own units."""
+    """Returns a failed check, whose `scores` are put into the score's own units."""
     values = scenario.mirror({key: float(value) for key, value in scores.items()})
     values |= {key: float(value) for key, value in others.items()}
     return Check(name, False, template.format(**{key: f"{value:.6g}" for key, value in values.items()}), values)
 
 
 def diagnose(scenario: Scenario) -> list[Check]:
+    """Checks each of the four assumptions of the theory."""
     checks = (
         check_valid_cost,
         check_expenditure_constraint,
@@ -53,7 +57,7 @@ def diagnose(scenario: Scenario) -> list[Check]:
 
 
 def check_valid_cost(scenario: Scenario) -> Check:
-    """Continuous, zero only for staying put, and growing strictly with a move's length at either end."""
+    """Checks that the cost is continuous, zero only for staying put, and grows with a move's length at either end."""
     for cohort in scenario.game.cohorts:
         if cohort.context.reach is None:
             for template, scores, others in _cost_faults(cohort.context):
@@ -62,7 +66,7 @@ def check_valid_cost(scenario: Scenario) -> Check:
 
 
 def _cost_faults(context: Context) -> Iterator[tuple[str, dict[str, float], dict[str, float]]]:
-    bulk = [one.quantile(np.array([0.001, 0.999])) for one in context.population.distributions]
+    bulk = [label.quantile(np.array([0.001, 0.999])) for label in context.population.distributions]
     points = np.linspace(np.min([*bulk, context.thresholds]), np.max([*bulk, context.thresholds]), 121)
     costs = context.price(points[:, None], points)
     stays = np.eye(len(points), dtype=bool)
@@ -106,7 +110,7 @@ def _cost_faults(context: Context) -> Iterator[tuple[str, dict[str, float], dict
 def _discontinuity(
     function: Function, grid: Array, zooms: int, order: int, smallest: float
 ) -> tuple[float, float] | None:
-    """Where, and by how much, a function (order 0) or its slope (order 1) jumps.
+    """Returns where, and by how much, a function (order 0) or its slope (order 1) jumps.
 
     It zooms in on the roughest places. A smooth bend's second difference dwindles there, and a jump's stays.
     """
@@ -131,7 +135,7 @@ def _discontinuity(
 
 
 def _panels(game: Game) -> Iterator[tuple[Context, Array, Array, Array]]:
-    """By group and benefit class: thresholds, features, and reports by threshold. Agents keep their random numbers."""
+    """Yields thresholds, features and reports for each group and benefit class. Agents keep their random numbers."""
     thresholds = np.linspace(game.low, game.high, _THRESHOLDS)
     levels = (np.arange(_AGENTS_PER_LABEL) + 0.5) / _AGENTS_PER_LABEL
     for cohort in game.cohorts:
@@ -148,7 +152,7 @@ def _panels(game: Game) -> Iterator[tuple[Context, Array, Array, Array]]:
 
 
 def check_expenditure_constraint(scenario: Scenario) -> Check:
-    """No agent pays more than its benefit."""
+    """Checks that no agent pays more than its benefit."""
     for context, thresholds, features, reports in _panels(scenario.game):
         costs = context.price(features, reports)
         at, agent = np.unravel_index(np.argmax(costs), costs.shape)
@@ -166,7 +170,7 @@ def check_expenditure_constraint(scenario: Scenario) -> Check:
 
 
 def check_expenditure_monotonicity(scenario: Scenario) -> Check:
-    """The expenditure constraint, and whoever is accepted under a threshold is under every laxer one.
+    """Checks the expenditure constraint, and that whoever is accepted under a threshold is under every laxer one.
 
     An agent is known by its position in the arrays, so a random response must draw in the same order
     whatever the threshold.
@@ -176,7 +180,9 @@ def check_expenditure_monotonicity(scenario: Scenario) -> Check:
         return Check(name, False, constraint.counterexample, constraint.values)
     for _, thresholds, features, reports in _panels(scenario.game):
         accepted = reports >= thresholds[:, None]
-        for at, agent in np.argwhere(accepted[1:] & ~accepted[:-1])[:1]:
+        reversals = np.argwhere(accepted[1:] & ~accepted[:-1])
+        if len(reversals):
+            at, agent = reversals[0]
             template = "an agent at {feature} is accepted under the threshold {strict} but rejected under {lax}"
             scores = {"feature": features[agent], "strict": thresholds[at + 1], "lax": thresholds[at]}
             return _failed(name, scenario, template, scores)
@@ -184,7 +190,7 @@ def check_expenditure_monotonicity(scenario: Scenario) -> Check:
 
 
 def check_aggregate_smoothness(scenario: Scenario) -> Check:
-    """The slope of the decoupled risk in the evaluated threshold exists, and is continuous in both."""
+    """Checks that the slope of the decoupled risk in the evaluated threshold exists, and is continuous in both."""
     name, game = "aggregate smoothness", scenario.game.condensed
     for template, scores, size in _rough_places(game):
         return _failed(name, scenario, template, scores, size=size)

@@ -17,7 +17,9 @@ _THRESHOLDS = 17
 
 @dataclass(frozen=True)
 class Misspecification:
-    """threshold, loss: the assumed model's optimum, and its regret under the true one.
+    """The cost of a wrong model, and its bounds.
+
+    threshold, loss: the assumed model's optimum, and its regret under the true one.
     total_variation_bound: Lemma 18's bound on `loss`.
     salient_loss: the regret when the assumed model is optimised over Θ₀ alone.
     salient_bound: Lemma 20's bound on that; None if its conditions fail, and then `why_not` says which.
@@ -36,8 +38,15 @@ class Misspecification:
 def misspecification(
     assumed: Scenario, true: Scenario, thresholds: tuple[float, float] | None = None
 ) -> Misspecification:
-    """`thresholds` is Θ₀, by default from the true naive threshold to its reach."""
-    if (assumed.thresholds, assumed.loss, assumed.sign) != (true.thresholds, true.loss, true.sign):
+    """Returns what it costs to optimise under the `assumed` scenario while the other is `true`.
+
+    `thresholds` is Θ₀, by default from the true naive threshold to its reach.
+    """
+    if (assumed.thresholds, assumed.loss, assumed.lower_is_better) != (
+        true.thresholds,
+        true.loss,
+        true.lower_is_better,
+    ):
         raise ValueError("the two scenarios must have the same range of thresholds, loss and direction of the score")
     model, truth = assumed.game, true.game
     weights = np.array([truth.loss.false_accept, truth.loss.false_reject])
@@ -45,11 +54,8 @@ def misspecification(
     low, high = max(salient.thresholds[0], truth.low), min(salient.thresholds[1], truth.high)
     if low > high:
         raise ValueError(f"thresholds {thresholds} lies outside the allowed range {true.thresholds}")
-    (best, least), chosen, chosen_within = (
-        optimum(truth),
-        optimum(model)[0],
-        optimum(model.over(low, high))[0],
-    )
+    best, least = optimum(truth)
+    chosen, chosen_within = optimum(model)[0], optimum(model.over(low, high))[0]
     loss, salient_loss = np.maximum(truth.risk(np.array([chosen, chosen_within])) - least, 0)
 
     distances = []
@@ -57,10 +63,8 @@ def misspecification(
         masses = np.diff(gap, axis=0, prepend=0, append=[model.label_shares - truth.label_shares])
         distances.append(np.abs(masses).sum() / 2)
 
-    why_not, bound = (
-        _why_lemma_20_fails(assumed, true, low - 1e-6 * truth.width <= best <= high + 1e-6 * truth.width),
-        None,
-    )
+    holds_the_optimum = low - 1e-6 * truth.width <= best <= high + 1e-6 * truth.width
+    why_not, bound = _why_lemma_20_fails(assumed, true, holds_the_optimum), None
     if why_not is None:
         span = (
             min(salient.low, float(model.mobility.lowest(low))),
@@ -83,7 +87,7 @@ def misspecification(
 
 
 def _gaps(first: Game, second: Game, thresholds: Array) -> list[Array]:
-    """For each threshold, the difference between the two distribution functions of reports, by label."""
+    """Returns, for each threshold, the difference between the two distribution functions of reports, by label."""
     knots = np.union1d(first.population.knots, second.population.knots)
     beyond = np.interp(np.linspace(0, len(knots) - 1, 100), np.arange(len(knots)), knots)
     grid = np.union1d(search_grid(second, 256, every_class=False), beyond)
@@ -97,7 +101,9 @@ def _gaps(first: Game, second: Game, thresholds: Array) -> list[Array]:
 
 def _why_lemma_20_fails(assumed: Scenario, true: Scenario, holds_the_optimum: bool) -> str | None:
     points = np.linspace(*true.game.thresholds, 101)
-    first, second = (np.vstack([one.game.population.below(points), one.game.label_shares]) for one in (assumed, true))
+    first, second = (
+        np.vstack([game.population.below(points), game.label_shares]) for game in (assumed.game, true.game)
+    )
     if not np.allclose(first, second):
         return "the two base populations differ"
     if not holds_the_optimum:

@@ -1,19 +1,17 @@
-"""Retraining: θ ← the global minimiser of t ↦ DPR(θ, t), keeping θ on a tie, from the naive threshold.
+"""Retraining, or repeated risk minimisation: θ ← the global minimiser of t ↦ DPR(θ, t), keeping θ on a tie.
 
-With an atom of reports at θ the best new threshold may be "just above θ". Retraining then creeps upward
-in steps of no length, and the orbit is followed to the point where the creeping stops.
+It starts from the naive threshold. With an atom of reports at θ the best new threshold may be "just above θ".
+Retraining then creeps upward in steps of no length, and the orbit is followed to the point where the creeping stops.
 """
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.model.game import Game
-from strat_env.numerics.search import TIE, lowest_minimum
+from strat_env.numerics.search import TIE, lowest_minimum, runs
 from strat_env.planning.optimum import search_grid
-from strat_env.theory.on_grid import GridRetraining
 from strat_env.theory.stability import Intervals, stable_set
 
 _MOST_ROUNDS = 1500
@@ -21,34 +19,16 @@ _MOST_ROUNDS = 1500
 _CLOSED, _POINT = 1e-6, 1e-4
 
 
-@dataclass(frozen=True)
-class Orbit:
-    """Where retraining ends up: one threshold if it settles, else the thresholds of its cycle."""
-
-    thresholds: Array
-
-    @property
-    def settles(self) -> bool:
-        return len(self.thresholds) == 1
-
-
 class Retraining(Protocol):
-    @property
-    def grid_step(self) -> float | None:
-        """The spacing of the thresholds that it chooses from; None if it may choose any."""
-
     def stable_set(self) -> Intervals:
-        """The thresholds from which no small step lowers the decoupled risk."""
+        """Returns the thresholds from which no small step lowers the decoupled risk."""
 
     def advance(self, deployed: float) -> tuple[Array, float]:
-        """The thresholds that are deployed on the way, and the next one to start from."""
+        """Returns the thresholds that are deployed on the way, and the next one to start from."""
 
 
-def retraining_of(game: Game, naive: float) -> Retraining:
-    return GridRetraining(game, naive) if game.has_atoms else _SmoothRetraining(game, naive)
-
-
-def retraining_orbit(game: Game, rule: Retraining, naive: float) -> Orbit:
+def retraining_orbit(game: Game, rule: Retraining, naive: float) -> Array:
+    """Returns where retraining ends up: one threshold if it settles, and else the thresholds of its cycle."""
     visited = [naive]
     swept: list[Array] = []
     for _ in range(_MOST_ROUNDS):
@@ -61,29 +41,47 @@ def retraining_orbit(game: Game, rule: Retraining, naive: float) -> Orbit:
     # It never closed: it is wandering for good, unless it still moves one way or its swings still shrink.
     earlier, later = np.array_split(np.array(visited[_MOST_ROUNDS // 2 :]), 2)
     if abs(np.sign(np.diff(later)).mean()) == 1 or np.ptp(later) < 0.9 * np.ptp(earlier):
-        return Orbit(np.array([later[-2:].mean()]))
+        return np.array([later[-2:].mean()])
     return _orbit(game, np.concatenate(swept[_MOST_ROUNDS // 2 :]), visited[-1])
 
 
-def _orbit(game: Game, thresholds: Array, last: float) -> Orbit:
-    return Orbit(thresholds if np.ptp(thresholds) > _POINT * game.width else np.array([last]))
+def _orbit(game: Game, thresholds: Array, last: float) -> Array:
+    return thresholds if np.ptp(thresholds) > _POINT * game.width else np.array([last])
 
 
-class _SmoothRetraining:
-    grid_step = None
+class GridRetraining:
+    """Retraining on a table of rows. Its risks are steps without a slope, so it chooses among the points of a grid."""
+
+    def __init__(self, game: Game, grid: Array, naive: float) -> None:
+        self._game, self._grid, self._choices = game.condensed, grid, np.union1d(grid, [naive])
+
+    def stable_set(self) -> Intervals:
+        grid, padded = self._grid, np.pad(self._grid, 1, mode="edge")
+        here, before, after = (self._game.decoupled_risk(grid, at) for at in (grid, padded[:-2], padded[2:]))
+        first, last = runs(here <= np.minimum(before, after) + TIE)
+        return list(zip(grid[first].tolist(), grid[last].tolist(), strict=True))
+
+    def advance(self, deployed: float) -> tuple[Array, float]:
+        risks = self._game.decoupled_risk(np.full(len(self._choices), deployed), self._choices)
+        best = self._choices[risks <= risks.min() + TIE]
+        return np.array([deployed]), deployed if deployed in best else float(best[0])
+
+
+class SmoothRetraining:
+    """Retraining on a smooth population, where it may choose any threshold."""
 
     def __init__(self, game: Game, naive: float) -> None:
         # A small sawtooth falls back to the naive threshold from nearer than the grid's next point.
         self._game, self._grid = game, np.union1d(search_grid(game, 100, every_class=False), [naive])
         self._hair = 1e-9 * game.width
         # Agents may gather closer to the threshold than the grid resolves.
-        self._around = np.concatenate([[0, self._hair], *(one.law.gathering() for one in game.segments)])
+        self._around = np.concatenate([[0, self._hair], *(segment.law.gathering() for segment in game.segments)])
 
     def stable_set(self) -> Intervals:
         return stable_set(self._game)
 
     def _best(self, deployed: float) -> float | None:
-        """The next threshold, or None for "just above"."""
+        """Returns the next threshold, or None for "just above"."""
         game = self._game
 
         def risk(evaluated: Array) -> Array:

@@ -15,7 +15,7 @@ from strat_env.planning.optimum import naive_threshold
 
 @dataclass(frozen=True)
 class SalientSet:
-    """`thresholds` is Θ₀, `low` and `high` bound S, and `label_masses` are P(x in S, label y)."""
+    """A salient set: `thresholds` is Θ₀, `low` and `high` bound S, and `label_masses` are P(x in S, label y)."""
 
     thresholds: tuple[float, float]
     low: float
@@ -24,7 +24,7 @@ class SalientSet:
 
     @property
     def zeta(self) -> float:
-        """P(x in S)."""
+        """The share of agents who are in the set, P(x in S)."""
         return sum(self.label_masses)
 
 
@@ -48,7 +48,7 @@ def upright_salient(scenario: Scenario, thresholds: tuple[float, float] | None) 
 
 
 def salient_set(scenario: Scenario, thresholds: tuple[float, float] | None = None) -> SalientSet:
-    """Θ₀ is by default from the naive threshold to the highest report that an agent on it can afford."""
+    """Returns the agents who can cross one of these thresholds, by default from the naive one to its reach."""
     found = upright_salient(scenario, thresholds)
     low, high = scenario.mirror((found.low, found.high))
     return SalientSet(scenario.mirror(found.thresholds), low, high, found.label_masses)

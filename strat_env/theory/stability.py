@@ -16,12 +16,12 @@ Intervals = list[tuple[float, float]]
 
 
 def local_shape(game: Game, thresholds: Array) -> LocalShape:
-    shapes = (one.weight * np.array(one.law.local_shape(thresholds, one.context)) for one in game.segments)
+    shapes = (part.weight * np.array(part.law.local_shape(thresholds, part.context)) for part in game.segments)
     return LocalShape(*total(shapes))
 
 
 def _gains(game: Game, thresholds: Array) -> tuple[Array, Array]:
-    """Whether a step down, and whether a step up, lowers the risk: 1, 0, or NaN where floats cannot tell."""
+    """Says whether a step down, and whether a step up, lowers the risk: 1, 0, or NaN where floats cannot tell."""
     shape, loss = local_shape(game, thresholds), game.loss
 
     def direction(masses: Array) -> Array:
@@ -37,7 +37,7 @@ def _gains(game: Game, thresholds: Array) -> tuple[Array, Array]:
 
 
 def _is_in_a_tail(game: Game, thresholds: Array) -> Array:
-    """Whether there may be reports here that are too few to show. A gap amid the population is real."""
+    """Says whether there may be reports here that are too few to show. A gap amid the population is real."""
     found = np.zeros(len(thresholds), dtype=bool)
     for segment in game.segments if len(thresholds) else []:
         population, low = segment.context.population, segment.law.lowest_origin(thresholds, segment.context)
@@ -48,8 +48,8 @@ def _is_in_a_tail(game: Game, thresholds: Array) -> Array:
 
 
 def stable_set(game: Game) -> Intervals:
-    """Of a game with smooth populations."""
-    resolution = max(one.law.resolution for one in game.segments)
+    """Returns the performatively stable thresholds of a game with smooth populations."""
+    resolution = max(segment.law.resolution for segment in game.segments)
     grid = search_grid(game, 400 if resolution else 2000)
     down, up = _gains(game, grid)
     if np.isnan(down).all():
@@ -74,7 +74,7 @@ def stable_set(game: Game) -> Intervals:
 
 
 def _where_none(grid: Array, gains: Array, gain_at: Function) -> Intervals:
-    """Where there is no gain. Far out in a tail the slope is numerically zero, but it keeps its last sign."""
+    """Returns where there is no gain. Far out in a tail the slope is numerically zero, but keeps its last sign."""
     known = np.flatnonzero(~np.isnan(gains))
     none = np.interp(np.arange(len(grid)), known, gains[known]) < 0.5
     first, last = runs(none)
@@ -85,7 +85,7 @@ def _where_none(grid: Array, gains: Array, gain_at: Function) -> Intervals:
 
 
 def _is_peak(game: Game, point: float, slack: float) -> bool:
-    """Whether the slope jumps from rising to falling here. A smooth maximum is stationary; a kink is not."""
+    """Says whether the slope jumps from rising to falling here. A smooth maximum is stationary; a kink is not."""
     shape = local_shape(game, point + slack * np.array([-2.0, 2.0]))
     masses = np.array([shape.left[0], shape.right[1]])
     slopes = np.abs(game.loss.of_rejecting(masses))

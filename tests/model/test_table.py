@@ -24,7 +24,7 @@ def test_the_optimum_is_the_midpoint_of_the_lowest_optimal_interval():
     solution = solve(gaussian(Rational(), population=population))
     assert (solution.naive_threshold, solution.optimal_threshold) == pytest.approx((0.2, 1.2))
     assert solution.optimal_risk == 0.25
-    assert solution.grid_step == 4 / 256
+    assert solution.grid_step == 0.1
 
 
 @pytest.mark.parametrize("size", [{}, {"count": 3000, "digits": 6}])

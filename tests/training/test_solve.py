@@ -1,5 +1,8 @@
 import json
+import re
 import shlex
+import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from strat_env import Scenario
+from strat_env import PowerCost, Scenario
 
 DATA = "solve --data t.csv --score score --label repaid"
 RNG = np.random.default_rng(3)
@@ -127,7 +130,6 @@ def test_a_range_of_reaches_applies_to_groups_that_have_their_own(run):
         (f"{DATA} --reach 25 --set reach=30", "--reach and --set reach set the same thing"),
         (f"{DATA} --reach 25 --false-accept 2 --set loss.false_accept=3", "--false-accept and --set loss.false_accept"),
         (f"{DATA} --reach 25 --set scenario=other.toml", "--data and --set scenario"),
-        ("solve --env Climb-v0 --report r.html", "has dynamics"),
         ("solve --env Mixed-v0 --missing 0", "needs --data"),
         ("solve --env Linear-v0 --current 0", "not for Linear-v0"),
     ],
@@ -136,3 +138,67 @@ def test_a_mistake_exits_with_2_and_its_cause(run, command, message):
     status, out, errors = run(command)
     assert (status, out, Path("s.toml").exists()) == (2, "", False)
     assert message in errors
+
+
+def printed_rows(out, title):
+    """The rows of the table under this title, as lists of cells."""
+    lines = out.partition(title)[2].partition("\n\n")[0].splitlines()
+    return [line.split() for line in lines[max(at for at, line in enumerate(lines) if "──" in line) + 1 :]]
+
+
+@pytest.mark.parametrize("direction", ["", "--lower-is-better"])
+@pytest.mark.parametrize("behaviour", ["--reach 1 --non-strategic 1", "--reach 1.5", "--reach 2 --sigma 0.7"])
+def test_a_printed_cutoff_gives_the_figures_beside_it(run, direction, behaviour):
+    rng = np.random.default_rng(0)
+    deciles = rng.integers(1, 11, 600)
+    repaid = rng.random(600) < expit((deciles - 5.5) * (-0.9 if direction else 0.9))
+    pd.DataFrame({"score": deciles, "repaid": repaid}).to_csv("t.csv")
+    out = run(f"{DATA} {behaviour} {direction} --write-scenario s.toml")[1]
+    scenario = Scenario.from_file("s.toml")
+    settled = re.search(r"settles at (\d+)\. There its risk is ([\d.]+),", " ".join(out.split()))
+    pairs = [settled.groups(), *(row[1:3] for row in printed_rows(out, "If gaming were ignored:"))]
+    assert [risk for _, risk in pairs] == [f"{scenario.risk(float(cutoff)):.5f}" for cutoff, _ in pairs]
+    if "non-strategic" in behaviour:
+        assert settled[1] == pairs[1][0] == ("5" if direction else "6")
+
+
+def test_so_do_the_rivals_over_ranges_and_the_cutoff_outside_a_range(run, recwarn):
+    out = run(f"{DATA} --reach 10.5:30.5 --write-scenario s.toml")[1]
+    scenario = Scenario.from_file("s.toml")
+    models = [replace(scenario, cost=PowerCost.with_reach(reach)) for reach in np.linspace(10.5, 30.5, 9)]
+    for _, cutoff, _, best, worst in printed_rows(out, "Where behaviour is unknown:"):
+        risks = [model.risk(int(cutoff)) for model in models]
+        assert (float(best), float(worst)) == pytest.approx((min(risks), max(risks)), abs=6e-6)
+    (warning,) = json.loads(run("solve --scenario s.toml --thresholds 500:600 --json")[1])["warnings"]
+    cutoff, risk = re.search(r"rule: (\d+) lies outside it and has a risk of ([\d.]+),", warning).groups()
+    assert float(risk) == pytest.approx(scenario.risk(int(cutoff)))
+
+
+def test_float32_scores_on_the_cutoff_are_accepted(run):
+    scores = np.float32([0.68, 0.69, 0.7, 0.71] * 25)
+    pd.DataFrame({"score": scores, "repaid": [0, 0, 1, 1] * 25}).to_parquet("t.parquet")
+    command = f"{DATA.replace('t.csv', 't.parquet')} --reach 0.01 --non-strategic 1 --current 0.7 --json"
+    decision = json.loads(run(command)[1])["decision"]
+    assert (decision["threshold"]["estimate"], decision["current"]["acceptance_rate"]["estimate"]) == (0.7, 0.5)
+
+
+@pytest.mark.parametrize("flags", ["", "--set dynamics.turnover=0.1 --set horizon=3 --set bins=64"])
+def test_a_warning_reaches_the_page_and_the_json(run, flags, recwarn):
+    BOOK[BOOK.score >= 640].to_csv("t.csv")
+    found = json.loads(run(f"{DATA} --reach 25 {flags} --json --report r.html")[1])
+    assert "stops abruptly at 640" in found["warnings"][0]
+    assert "The table stops abruptly at 640" in Path("r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_groups_times_scores(run):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(650, 60, 200_000)
+    repaid = rng.random(len(scores)) < expit((scores - 630) / 30)
+    pd.DataFrame({"score": scores, "repaid": repaid, "g": rng.integers(64, size=len(scores))}).to_csv("t.csv")
+    tracemalloc.start()
+    try:
+        status, peak = run(f"{DATA} --reach 25 --group g --json")[0], tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (status, peak < 500e6) == (0, True), peak

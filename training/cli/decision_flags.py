@@ -13,7 +13,7 @@ from strat_env.model.rows import Rows
 
 
 def flag_number(text: str) -> float:
-    """65% is 0.65, as in a table."""
+    """Reads a number, of which 65% is 0.65, as in a table."""
     return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
 
 
@@ -72,7 +72,7 @@ class DecisionFlags(LossFlags):
 
     @property
     def money_columns(self) -> dict[str, str]:
-        """As keywords of `read_rows`."""
+        """The gain and the loss that are columns, as keywords of `read_rows`."""
         return {key: name for key, name in zip(("gain", "loss"), self.amounts, strict=True) if isinstance(name, str)}
 
     @property
@@ -82,7 +82,7 @@ class DecisionFlags(LossFlags):
         return gain, loss
 
     def weights(self, rows: Rows | None = None) -> Loss:
-        """Of the two errors. With money they are the mean loss and the mean gain."""
+        """Returns the weights of the two errors. With money they are the mean loss and the mean gain."""
         return mean_stakes(rows, *self.constants) or Loss(**self.given_weights)
 
 

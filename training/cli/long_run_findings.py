@@ -1,29 +1,18 @@
-"""`solve` on a scenario with dynamics: the myopic, best fixed and planned policies, in plain words and as JSON."""
+"""What `solve` finds of a scenario with dynamics: the myopic, best fixed and planned policies."""
 
-import json
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import groupby, islice
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from strat_env import Check, Scenario, Schedule, diagnose, evaluate_schedule
 from strat_env.arrays import Array
-from strat_env.decision import Terms, lattice
-from strat_env.decision.cautions import warn_of
-from strat_env.planning.scenarios import warn_of_rounding
-from strat_env.planning.schedules import policies_of, score_changes
+from strat_env.decision import lattice
+from strat_env.findings import Findings, KeyFigure, Plot, Section, Table, number
+from strat_env.model.scenario import Scenario
+from strat_env.planning.schedules import Schedule, score_changes
 from strat_env.training.cli import premises
-from strat_env.training.cli.narration import noting_warnings, say
-from strat_env.training.cli.options import print_table
-from strat_env.training.cli.solve_flags import SolveFlags
-from strat_env.training.plan.tasks import Task
-from strat_env.training.report import style
 from strat_env.training.report.schedule_plots import schedules_plot
-from strat_env.training.report.tables import number
-from strat_env.training.store import outputs
 
 _STEPS_SHOWN = 12
 _MEANINGS = (
@@ -32,111 +21,64 @@ _MEANINGS = (
 )
 
 
-def solve_long_run(
-    flags: SolveFlags,
-    task: Task,
-    terms: Terms,
-    remarks: list[str],
-    *,
-    seed: int,
-    diagnostics: bool,
-    plot: Path | None,
-    as_json: bool,
-) -> None:
-    if terms.limits or flags.has_ranges or flags.money_columns:
-        raise ValueError(
-            "a quota, --max-burden, a range for the behaviour and --gain or --loss as a column are for a single "
-            "cut-off on people who do not change, and this scenario has dynamics: leave out one or the other"
-        )
-    # Under the error rate, the default of most ids, a plan would gain by making people clearly unqualified.
-    changes: dict[str, Any] = {"objective": flags.edits.get("objective", "profit")}
-    if flags.gain is not None:
-        if task.scenario is None:
-            raise ValueError("--gain and --loss need a fixed scenario, and this one is drawn anew each episode")
-        changes["scenario"] = replace(task.scenario, loss=flags.weights())
-    with noting_warnings() as noted:
-        env: Any = task.make(**changes).unwrapped
-        env.reset(seed=seed)
-        warn_of(env.scenario)
-        warn_of_rounding(env.scenario, env.settings.bins)
-        policies = policies_of(env)
-        if terms.current is not None:
-            policies["current"] = evaluate_schedule(env, np.full(env.settings.horizon, terms.current))
-    flags.save(task.scenario and env.scenario)
-    findings = LongRunFindings(env, policies, diagnose(env.scenario) if diagnostics else [], remarks, noted)
-    if plot:
-        outputs.write_file(plot, schedules_plot(policies, env.scenario, style.format_of(plot), findings.reward))
-    if as_json:
-        print(json.dumps(findings.to_dict(), indent=1))
-    else:
-        findings.tell()
-
-
 @dataclass(frozen=True)
-class LongRunFindings:
+class SolvedLongRun:
+    """An environment that has been reset, with its policies by name."""
+
     env: Any
     policies: dict[str, Schedule]
-    checks: list[Check]
-    remarks: list[str]
-    warnings: list[str]
 
     @cached_property
     def scenario(self) -> Scenario:
         return self.env.scenario
 
     @property
-    def reward(self) -> str:
+    def _reward(self) -> str:
         settings = self.env.settings
         return "profit" if settings.objective == "profit" and not settings.burden_weight else "reward"
 
-    def to_dict(self) -> dict[str, Any]:
-        settings = self.env.settings
-        return {
-            "long_run": {name: schedule.to_dict() for name, schedule in self.policies.items()},
-            **{key: getattr(settings, key) for key in ("objective", "horizon", "bins", "per_group", "burden_weight")},
-            "lower_is_better": self.scenario.sign < 0,
-            "groups": list(self.scenario.game.group_names),
-            **({"diagnostics": [vars(check) for check in self.checks]} if self.checks else {}),
-            "measured": premises.measured(self.scenario),
-            "assumed": self._assumed,
-            "remarks": self.remarks,
-            "warnings": self.warnings,
-        }
+    def plot(self, file_format: str) -> bytes:
+        return schedules_plot(self.policies, self.scenario, file_format, self._reward)
 
-    def tell(self) -> None:
+    def findings(self, remarks: Sequence[str]) -> Findings:
+        """The `remarks` say what the figures leave out."""
+        settings, assumed = self.env.settings, self._assumed()
         planned, fixed, myopic = (self.policies[name].mean_reward for name in ("planned", "best_fixed", "myopic"))
-        say(
-            f"Decisions change these people. Up to round {self.env.settings.horizon:,}, the planned schedule has a",
-            f"mean {self.reward} of {number(planned)} for each person and round: {number(planned - fixed)} more than",
-            f"the best fixed threshold, and {number(planned - myopic)} more than the myopic policy.",
+        picture = Plot("Each policy's thresholds, rewards and true scores by round", partial(self.plot, "svg"))
+        return Findings(
+            headline=f"The planned schedule has a mean {self._reward} of {number(planned)} for each person and round.",
+            summary=[
+                f"Decisions change these people, and the plan looks ahead to round {settings.horizon:,}.",
+                f"It earns {number(planned - fixed)} more than the best fixed threshold, and "
+                f"{number(planned - myopic)} more than the myopic policy.",
+            ],
+            key_figures=[
+                KeyFigure(title, number(policy.mean_reward), f"mean {self._reward}")
+                for title, policy in zip(self._titles, self.policies.values(), strict=True)
+            ],
+            sections=[self._comparison(), self._plan(), self._scores(), Section("Round by round", plots=[picture])],
+            assumptions=[*premises.as_sentences(premises.measured(self.scenario), assumed), *remarks],
+            data={
+                "long_run": {name: schedule.to_dict() for name, schedule in self.policies.items()},
+                **{
+                    key: getattr(settings, key)
+                    for key in ("objective", "horizon", "bins", "per_group", "burden_weight")
+                },
+                "lower_is_better": self.scenario.lower_is_better,
+                "groups": list(self.scenario.game.group_names),
+                "measured": premises.measured(self.scenario),
+                "assumed": assumed,
+                "remarks": list(remarks),
+            },
         )
-        print()
-        self._tell_policies()
-        print()
-        say(_MEANINGS, self._about_rewards, *self.remarks)
-        self._tell_plan()
-        self._tell_scores()
-        print()
-        say("Measured:", "; ".join(premises.measured(self.scenario) or ["nothing"]) + ".")
-        say("Assumed:", "; ".join(self._assumed) + ".")
-        if self.checks:
-            print("", *self.checks, sep="\n")
-
-    @property
-    def _about_rewards(self) -> str:
-        settings, loss = self.env.settings, self.scenario.loss
-        profit = f"{loss.false_reject:g} for accepting label 1 and -{loss.false_accept:g} for accepting label 0"
-        earned = profit if settings.objective == "profit" else "minus the error rate"
-        burden = f", less {settings.burden_weight:g} times the burden" * bool(settings.burden_weight)
-        return f"The {self.reward} is {earned}{burden}."
 
     def _score(self, value: float) -> str:
         return number(value, lattice.decimals_for(self.scenario.game))
 
     def _cutoff(self, threshold: float) -> str:
-        """The end levels hold the tails, so an end of the range decides for those beyond it too."""
+        """Writes a threshold. The end levels hold the tails, so an end of the range decides for those beyond it too."""
         game = self.scenario.game
-        whom = {game.low: " (everyone)", game.high: " (nobody)"}.get(self.scenario.sign * threshold, "")
+        whom = {game.low: " (everyone)", game.high: " (nobody)"}.get(self.scenario.mirror(threshold), "")
         return self._score(threshold) + whom
 
     def _span(self, thresholds: Array) -> str:
@@ -146,64 +88,70 @@ class LongRunFindings:
     def _titles(self) -> list[str]:
         return [name.replace("_", " ").capitalize() for name in self.policies]
 
-    def _tell_policies(self) -> None:
-        rows = [[f"Mean {self.reward}", *(number(one.mean_reward) for one in self.policies.values())]]
-        for name, now in (("In the first round", 0), ("In the last round", -1)):
-            rows.append([name, *(number(one.rewards[now]) for one in self.policies.values())])
-        for block, name in enumerate(self._blocks):
-            spans = (
-                self._span(one.thresholds.reshape(len(one.rewards), -1)[:, block]) for one in self.policies.values()
-            )
-            rows.append([name, *spans])
-        print_table(["", *self._titles], rows)
-
     @property
-    def _blocks(self) -> list[str]:
+    def _threshold_titles(self) -> list[str]:
         return [f"Threshold, {name}" for name in self.env.group_names] if self.env.settings.per_group else ["Threshold"]
 
-    def _tell_plan(self) -> None:
+    def _comparison(self) -> Section:
+        settings, loss, policies = self.env.settings, self.scenario.loss, self.policies.values()
+        rows = [
+            [f"Mean {self._reward}", *(number(policy.mean_reward) for policy in policies)],
+            ["In the first round", *(number(policy.rewards[0]) for policy in policies)],
+            ["In the last round", *(number(policy.rewards[-1]) for policy in policies)],
+        ]
+        by_round = [policy.thresholds.reshape(settings.horizon, -1) for policy in policies]
+        for column, title in enumerate(self._threshold_titles):
+            rows.append([title, *(self._span(thresholds[:, column]) for thresholds in by_round)])
+        earned = "minus the error rate"
+        if settings.objective == "profit":
+            earned = f"{loss.false_reject:g} for accepting label 1 and -{loss.false_accept:g} for accepting label 0"
+        if settings.burden_weight:
+            earned += f", less {settings.burden_weight:g} times the burden"
+        return Section(
+            "The policies", [_MEANINGS, f"The {self._reward} is {earned}."], Table(["", *self._titles], rows)
+        )
+
+    def _plan(self) -> Section:
         planned = self.policies["planned"].thresholds.reshape(self.env.settings.horizon, -1)
         rows, played = [], 0
         for thresholds, run in islice(groupby(planned.tolist()), _STEPS_SHOWN):
             first, played = played + 1, played + len(list(run))
             rows.append([f"{first} to {played}" if played > first else str(first), *map(self._cutoff, thresholds)])
-        print(f"\nThe plan accepts reports at or {'below' if self.scenario.sign < 0 else 'above'}:")
-        print_table(["Rounds", *self._blocks], rows, ())
+        sentences = [f"It accepts reports at or {'below' if self.scenario.lower_is_better else 'above'} the threshold."]
         if played < len(planned):
-            print("--json and --plot give the later rounds.")
+            sentences.append("--json and --plot give the later rounds.")
+        return Section("The plan", sentences, Table(["Rounds", *self._threshold_titles], rows))
 
-    def _tell_scores(self) -> None:
-        """Over all rounds, since a plan has no reason to look after anybody in its last few."""
+    def _scores(self) -> Section:
+        """Averages over all rounds, since a plan has no reason to look after anybody in its last few."""
         changes = [score_changes(schedule) for schedule in self.policies.values()]
         base, rows = self.policies["planned"].base_scores, []
         for name in changes[0]:
-            means = (self._score(one[name].mean()) for one in changes)
+            means = [self._score(change[name].mean()) for change in changes]
             start = self._score(base.get(f"mean_score/{name}", base["mean_score"]))
-            rows.append([name, start, *(mean if mean[0] == "-" else f"+{mean}" for mean in means)])
-        print()
-        say(
-            "The mean true score at the start, and its change under each policy, as a mean over rounds.",
-            "Lower is better." * (self.scenario.sign < 0),
-        )
-        print_table(["Group", "Start", *self._titles], rows)
+            rows.append([name, start, *(mean if mean.startswith("-") else f"+{mean}" for mean in means)])
+        sentences = [
+            "These are the mean true score at the start, and its change under each policy, as a mean over rounds."
+        ]
+        if self.scenario.lower_is_better:
+            sentences.append("Lower is better.")
+        return Section("True scores", sentences, Table(["Group", "Start", *self._titles], rows))
 
-    @property
     def _assumed(self) -> list[str]:
         game, bins = self.scenario.game, self.env.settings.bins
-        groups: dict[str, list[str]] = {}
+        by_group = {}
         for cohort in game.cohorts:
             dynamics = self.scenario.mirror(cohort.dynamics)
             assert dynamics is not None
-            after = [
+            text = f"{dynamics.improvement:.1%} of moves real, {dynamics.turnover:.1%} replaced each round"
+            by_group[cohort.name] = text.replace(".0%", "%") + "".join(
                 f", a change of {change:+g} after a {decision.replace('_', ' ')}"
                 for decision, change in vars(dynamics.after).items()
                 if change
-            ]
-            text = f"{dynamics.improvement:.1%} of moves real, {dynamics.turnover:.1%} replaced each round"
-            groups.setdefault(text.replace(".0%", "%") + "".join(after), []).append(cohort.name)
+            )
         return [
             *premises.assumed(self.scenario),
-            *(text if len(groups) == 1 else f"for {', '.join(names)}: {text}" for text, names in groups.items()),
+            *premises.for_groups(by_group),
             "the chance of label 1 at a true score never changes",
             f"scores and their changes are rounded to {bins:,} levels of width {game.width / bins:.4g}",
         ]

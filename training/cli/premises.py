@@ -1,11 +1,14 @@
 """Which of a scenario's inputs were measured, and which assumed."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from strat_env import FicoPopulation, Population, Scenario, TablePopulation
 from strat_env.model.context import Share
-from strat_env.model.fico import CREDIT
+from strat_env.model.fico import CREDIT, FicoPopulation
+from strat_env.model.population import Population
 from strat_env.model.registry import RESPONSES
+from strat_env.model.scenario import Scenario
+from strat_env.model.table import TablePopulation
 
 _KINDS_OF_PEOPLE = {
     "rational": "Rational people move their score exactly onto the cut-off, if it is within their reach.",
@@ -15,12 +18,13 @@ _KINDS_OF_PEOPLE = {
 
 
 def measured(scenario: Scenario) -> list[str]:
+    """Returns a phrase for each input that comes from data."""
     found = []
     for population in scenario.populations:
         if isinstance(population, TablePopulation):
             rows = population.records
-            people = f" that stand for {rows.people:,} people" * (rows.people != population.rows)
-            left_out = f" ({rows.left_out:,} more left out for a missing value)" * bool(rows.left_out)
+            people = f" that stand for {rows.people:,} people" if rows.people != population.rows else ""
+            left_out = f" ({rows.left_out:,} more left out for a missing value)" if rows.left_out else ""
             found.append(
                 f"the scores and outcomes of {population.rows:,} rows{people}{left_out}, "
                 f"{population.label_shares[1]:.1%} with label 1, taken as not yet gamed"
@@ -31,34 +35,47 @@ def measured(scenario: Scenario) -> list[str]:
 
 
 def assumed(scenario: Scenario) -> list[str]:
+    """Returns a phrase for each input that was stated."""
     loss = scenario.loss
     stakes = f"a false acceptance costs {loss.false_accept:g} and a false rejection {loss.false_reject:g}"
     return [*_of_people(scenario), stakes]
 
 
+def as_sentences(measured: Sequence[str], assumed: Sequence[str]) -> list[str]:
+    """Returns the phrases as sentences, with the meaning of each kind of people that they name."""
+    stated = "; ".join(assumed)
+    kinds = " ".join(meaning for word, meaning in _KINDS_OF_PEOPLE.items() if f" {word}" in stated)
+    sentences = [*(f"Measured: {phrase}." for phrase in measured), f"Assumed, and not measured: {stated}."]
+    return [*sentences, kinds] if kinds else sentences
+
+
 def in_plain_words(scenario: Scenario) -> list[str]:
-    """As sentences for readers who do not know the model. The decision states its own stakes."""
-    of_people = "; ".join(_of_people(scenario))
+    """Returns the premises of a single cut-off as sentences. The decision states its own stakes."""
     return [
-        *(f"Measured: {text}." for text in measured(scenario)),
-        f"Assumed, and not measured: {of_people}.",
-        " ".join(meaning for word, meaning in _KINDS_OF_PEOPLE.items() if f" {word}" in of_people),
+        *as_sentences(measured(scenario), _of_people(scenario)),
         "Moving a score changes the decision, but not the outcome. The people to come are like those described here.",
     ]
 
 
+def for_groups(phrases: Mapping[str, str]) -> list[str]:
+    """From a phrase for each group, returns each different one, with the groups that it is for unless that is all."""
+    groups: dict[str, list[str]] = {}
+    for name, phrase in phrases.items():
+        groups.setdefault(phrase, []).append(name)
+    return [phrase if len(groups) == 1 else f"for {', '.join(names)}: {phrase}" for phrase, names in groups.items()]
+
+
 def _of_people(scenario: Scenario) -> list[str]:
-    found = []
-    if any(type(population) is Population for population in scenario.populations):
-        found.append("the distributions of the scores")
-    behaviours: dict[str, list[str]] = {}
+    behaviours = {}
     for cohort in scenario.game.cohorts:
         reach = "your own cost" if cohort.context.reach is None else f"a reach of {cohort.context.reach:.4g}"
-        reach += f" at the median benefit, with a spread of {cohort.benefit_spread:.4g}" * bool(cohort.benefit_spread)
+        if cohort.benefit_spread:
+            reach += f" at the median benefit, with a spread of {cohort.benefit_spread:.4g}"
         kinds = [_response_text(response, share) for response, share in cohort.responses if share != 0]
-        behaviours.setdefault(", ".join([reach, *kinds]), []).append(cohort.name)
-    is_shared = len(behaviours) == 1
-    return found + [text if is_shared else f"for {', '.join(names)}: {text}" for text, names in behaviours.items()]
+        behaviours[cohort.name] = ", ".join([reach, *kinds])
+    if any(type(population) is Population for population in scenario.populations):
+        return ["the distributions of the scores", *for_groups(behaviours)]
+    return for_groups(behaviours)
 
 
 def _response_text(response: Any, share: Share) -> str:

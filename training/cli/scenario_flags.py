@@ -10,6 +10,7 @@ import typer
 
 from strat_env import checks
 from strat_env.agents.protocol import LINEAR
+from strat_env.agents.tasks.edits import edit_scenario, is_shorthand
 from strat_env.files.scenarios import scenario_text
 from strat_env.model.costs import PowerCost, benefit_factors
 from strat_env.model.loss import Loss
@@ -21,7 +22,6 @@ from strat_env.planning.robust import TYPES, as_range, share_corners
 from strat_env.training.cli.decision_flags import LossFlags, flag_number
 from strat_env.training.cli.options import Plugins, assignments, require_writable
 from strat_env.training.cli.table_flags import TableFlags, column
-from strat_env.training.plan.edits import edit_scenario, is_shorthand
 from strat_env.training.plan.plan import listed
 from strat_env.training.plan.plugins import import_user_module
 from strat_env.training.plan.tasks import CUSTOM, find_spec, kind_of
@@ -91,6 +91,11 @@ class ScenarioFlags(LossFlags, TableFlags):
         return named or None
 
     @property
+    def amount_columns(self) -> dict[str, str]:
+        """The table's columns of money, as keywords of `read_rows`. Only `solve` has any."""
+        return {}
+
+    @property
     def has_ranges(self) -> bool:
         return any(span and span[0] < span[1] for span in map(self.span, ("reach", "sigma", *TYPES)))
 
@@ -107,7 +112,7 @@ class ScenarioFlags(LossFlags, TableFlags):
         return by_flag | by_set
 
     def resolve(self, default_env: str | None, *, ranges: bool = False) -> tuple[list[str], dict[str, Any]]:
-        """The environments' ids and their keywords. A range counts as its middle."""
+        """Returns the environments' ids and their keywords. A range counts as its middle."""
         if self.has_ranges and not ranges:
             raise ValueError("only solve takes ranges: give the reach, sigma and the shares one value each")
         if self.data and self.scenario:
@@ -122,23 +127,23 @@ class ScenarioFlags(LossFlags, TableFlags):
         )
         if not ids:
             raise ValueError("say who the agents are, with --env ID, --scenario FILE or --data FILE")
-        if LINEAR in [kind_of(find_spec(one)) for one in ids]:
+        if LINEAR in [kind_of(find_spec(env_id)) for env_id in ids]:
             return ids, self._linear(keywords)
         self.refuse(_COLUMN_LISTS, "is for Linear-v0")
         if self.data is None:
-            self.refuse(
-                ("score", "label", "lower_is_better", *self.table_options), "is about a table, so it needs --data"
-            )
+            of_a_table = ("score", "label", "lower_is_better", *self.table_options, *self.amount_columns)
+            self.refuse(of_a_table, "is about a table, so it needs --data")
             return ids, keywords | ({"scenario": self.scenario} if self.scenario else {})
         return ids, keywords | {"scenario": self._table(self.data, keywords)}
 
     def refuse(self, names: Sequence[str], reason: str) -> None:
         for name in names:
-            if getattr(self, name):
+            value = getattr(self, name)
+            if value is not None and value is not False and value != []:
                 raise ValueError(f"--{name.replace('_', '-')} {reason}")
 
     def _behaviour(self) -> dict[str, Any]:
-        """As edits to the scenario. They are checked here, before any table is read."""
+        """Returns the flags of behaviour as edits to the scenario. They are checked before any table is read."""
         edits: dict[str, Any] = {}
         if reach := self.span("reach"):
             edits["reach"] = (checks.number("--reach", reach[0], above=0) + reach[1]) / 2
@@ -165,7 +170,7 @@ class ScenarioFlags(LossFlags, TableFlags):
         if self.score is None or self.label is None or reach is None:
             missing = next(name for name in ("score", "label", "reach") if getattr(self, name) is None)
             raise ValueError(f"--data needs --score, --label and --reach, and --{missing} is missing")
-        options = self.table_options | {"lower_is_better": self.lower_is_better}
+        options = self.table_options | self.amount_columns | {"lower_is_better": self.lower_is_better}
         table = TablePopulation.from_file(file, self.score, self.label, **options)
         loss, own = self.loss_of(table, edits), self.span("thresholds")
         furthest = reach[1] * float(benefit_factors(self.benefit_spread or 0.0).max())
@@ -181,14 +186,16 @@ class ScenarioFlags(LossFlags, TableFlags):
         self.refuse(("scenario", "score", "lower_is_better", "write_scenario", *_BEHAVIOUR), "is not for Linear-v0")
         if self.has_ranges:
             raise ValueError("ranges for the behaviour are not for Linear-v0")
-        named = {"file": self.data, "label": self.label} | self.table_options | {"missing": self.missing or None}
+        named = {"file": self.data, "label": self.label} | self.table_options
+        named |= {"missing": self.missing or None, "real": self.real or None}
+        named |= {"amounts": list(self.amount_columns.values()) or None}
         given = named | {name: getattr(self, name) for name in _COLUMN_LISTS}
         keywords = {key: value for key, value in given.items() if value is not None} | keywords
         for name in _COLUMN_LISTS:
             if isinstance(keywords.get(name), str):
                 keywords[name] = listed(keywords[name])
         if isinstance(keywords.get("mutable"), list):
-            keywords["mutable"] = [int(one) if str(one).isdigit() else one for one in keywords["mutable"]]
+            keywords["mutable"] = [int(name) if str(name).isdigit() else name for name in keywords["mutable"]]
         return keywords
 
     def save(self, scenario: Scenario | None) -> None:

@@ -1,23 +1,37 @@
 """`strat-env solve`."""
 
-import json
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
-from strat_env import Scenario, checks, diagnose, solve
+from strat_env import checks
 from strat_env.agents.protocol import LINEAR, THRESHOLD
-from strat_env.decision import choose
-from strat_env.training.cli import linear_findings
-from strat_env.training.cli.findings import Findings
-from strat_env.training.cli.long_run_findings import solve_long_run
-from strat_env.training.cli.narration import noting_warnings
+from strat_env.agents.tasks import Task
+from strat_env.decision import Evidence, Terms, choose, evidence_of
+from strat_env.decision.cautions import warn_of
+from strat_env.decision.solver import solve
+from strat_env.findings import Findings, Section, as_sentence, with_warnings
+from strat_env.model.loss import Loss
+from strat_env.model.scenario import Scenario
+from strat_env.model.table import TablePopulation
+from strat_env.planning.scenarios import warn_of_rounding
+from strat_env.planning.schedules import evaluate_schedule, policies_of
+from strat_env.theory.diagnostics import diagnose
+from strat_env.training.cli.cutoff_findings import SolvedCutoff
+from strat_env.training.cli.decision_flags import DecisionFlags
+from strat_env.training.cli.linear_findings import linear_findings
+from strat_env.training.cli.long_run_findings import SolvedLongRun
+from strat_env.training.cli.narration import print_findings
 from strat_env.training.cli.options import command_line, require_writable, with_flags
-from strat_env.training.cli.solve_flags import SolveFlags
-from strat_env.training.plan.tasks import Task
+from strat_env.training.cli.scenario_flags import ScenarioFlags
+from strat_env.training.plan.tasks import task_of
 from strat_env.training.report import style
+from strat_env.training.report.findings_page import findings_page
 from strat_env.training.report.solution_plots import solution_plot
 from strat_env.training.store import outputs
 
@@ -27,6 +41,41 @@ _LEFT_OUT = {
     "per_group": "These figures are for one threshold for all groups. One for each can do better.",
     "burden_weight": "The risk here leaves out burden_weight: to limit the burden, use --max-burden.",
 }
+_UNDER_LAG = (
+    "These are figures for a threshold that is held until all have adapted. Under lag, moving it can do better."
+)
+_OF_A_CUTOFF = ("current", "min_acceptance", "max_acceptance", "max_burden", "plot", "diagnose")
+
+
+@dataclass(frozen=True)
+class SolveFlags(DecisionFlags, ScenarioFlags):
+    """Who the agents are, what the cut-off has to meet, and what to draw."""
+
+    max_burden: Annotated[float | None, typer.Option(help="Keep the burden on label 1 within this cap.")] = None
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it, as .png, .svg or .pdf.")] = None
+    diagnose: Annotated[bool, typer.Option("--diagnose", help="Check the theory's assumptions.")] = False
+    seed: Annotated[int, typer.Option(help="For a scenario that is drawn: the episode to solve.")] = 0
+
+    @property
+    def terms(self) -> Terms:
+        return replace(super().terms, max_burden=self.max_burden)
+
+    @property
+    def amount_columns(self) -> dict[str, str]:
+        return self.money_columns
+
+    def loss_of(self, table: TablePopulation, edits: dict[str, Any]) -> Loss:
+        return super().loss_of(table, edits) if self.gain is None else self.weights(table.records)
+
+    def evidence(self, scenario: Scenario) -> Evidence:
+        spans = {"reach": self.span("reach"), "sigma": self.span("sigma"), "shares": self.shares}
+        ranges = {name: span for name, span in spans.items() if span} if self.has_ranges else {}
+        # A default range is for grids and bins. It does not bind the decision, as the user's own does.
+        is_free = self.data is not None and self.thresholds is None and "thresholds" not in self.edits
+        evidence = evidence_of(scenario, *self.constants, ranges, anywhere=is_free)
+        if self.gain is not None and not evidence.in_money:
+            raise ValueError("--gain and --loss as columns do not go with --set on the scenario: use its flags")
+        return evidence
 
 
 @with_flags(SolveFlags)
@@ -34,76 +83,88 @@ def solve_command(
     context: typer.Context,
     flags: SolveFlags,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it, as .png, .svg or .pdf.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page for a committee.")] = None,
-    max_burden: Annotated[float | None, typer.Option(help="Keep the burden on label 1 within this cap.")] = None,
-    diagnostics: Annotated[bool, typer.Option("--diagnose", help="Check the theory's assumptions.")] = False,
-    seed: Annotated[int, typer.Option(help="For a scenario that is drawn: the episode to solve.")] = 0,
 ) -> None:
     """Recommend a cut-off, and say how sure it is, who pays, and whether retraining settles.
 
     With dynamics, give the myopic, best fixed and planned policies instead.
     """
-    for path in (plot, report):
+    for path in (flags.plot, report):
         require_writable(path, is_folder=False)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--report writes a web page, so its name must end in .html, and {report} does not")
-    file_format = style.format_of(plot) if plot else ""
-    terms = replace(flags.terms, max_burden=max_burden)
-    with noting_warnings() as noted:
-        task = _task(flags)
-        if task.arena_class.kind == LINEAR:  # making the environment would tabulate it for nothing
-            flags.refuse_decision("is not for Linear-v0")
-            if plot or report or diagnostics or max_burden is not None:
-                raise ValueError("--plot, --report, --diagnose and --max-burden are not for Linear-v0")
-            problem = task.keywords["problem"]
-            print(json.dumps(linear_findings.to_dict(problem), indent=1) if as_json else linear_findings.text(problem))
-            return
-        scenario, remarks = _scenario(task, seed)
-        if scenario.game.has_dynamics:
-            if report:
-                raise ValueError("--report is about a single cut-off, and this scenario has dynamics: use --plot")
-            solve_long_run(flags, task, terms, remarks, seed=seed, diagnostics=diagnostics, plot=plot, as_json=as_json)
-            return
-        evidence = flags.evidence(scenario)
-        solution, decision = solve(evidence.scenario), choose(evidence, terms)
-        flags.save(task.scenario and evidence.scenario)
-    findings = Findings(evidence, solution, decision, diagnose(scenario) if diagnostics else [], remarks, noted)
-    if plot:
-        outputs.write_file(plot, solution_plot(evidence, solution, decision, file_format))
+    if flags.plot:
+        style.format_of(flags.plot)
+    findings = with_warnings(partial(_findings, flags, flags.terms))
     if report:
-        source = flags.data or flags.scenario or flags.env or "the given scenario"
+        source = Path(flags.data or flags.scenario or flags.env or "the given scenario").name
         command = command_line(context).removesuffix(" --out FOLDER")
-        outputs.write_file(report, findings.page(Path(source).name, flags.score or "the score", command))
-    if as_json:
-        print(json.dumps(findings.to_dict(), indent=1))
-    else:
-        findings.tell()
+        outputs.write_file(report, findings_page(findings, source, command))
+    print_findings(findings, as_json)
 
 
-def _task(flags: SolveFlags) -> Task:
+def _findings(flags: SolveFlags, terms: Terms) -> Findings:
     ids, keywords = flags.resolve(None, ranges=True)
     if len(ids) > 1:
         raise ValueError(f"solve takes one environment, not {len(ids)}")
-    task = Task.of(ids[0], keywords)
-    if task.arena_class.kind not in (THRESHOLD, LINEAR):
+    task = task_of(ids[0], keywords)
+    if task.kind == LINEAR:
+        flags.refuse(_OF_A_CUTOFF, "is not for Linear-v0")
+        return linear_findings(task.keywords["problem"], *flags.amounts)
+    if task.kind != THRESHOLD:
         raise ValueError(f"{task.id} is not built on one of strat-env's environments, so it has no scenario to solve")
-    return task
-
-
-def _scenario(task: Task, seed: int) -> tuple[Scenario, list[str]]:
-    """With remarks on what its figures leave out."""
     scenario, remarks = task.scenario, []
     if scenario is None:
-        env: Any = task.example.unwrapped
-        env.reset(seed=checks.count("--seed", seed, at_least=0))
-        scenario = env.scenario
-        remarks.append(f"The scenario is drawn anew each episode. This is the one of seed {seed}.")
+        task.inner.reset(seed=checks.count("--seed", flags.seed, at_least=0))
+        scenario = task.inner.scenario
+        remarks.append(f"The scenario is drawn anew each episode. This is the one of seed {flags.seed}.")
+    if scenario.game.has_dynamics:
+        findings = _long_run(flags, task, terms, remarks)
+    else:
+        findings = _single_cutoff(flags, task, scenario, terms, remarks)
+    if not flags.diagnose:
+        return findings
+    diagnostics = diagnose(scenario)
+    section = Section("The theory's assumptions", [as_sentence(f"{check}.") for check in diagnostics], technical=True)
+    return findings.extended(sections=[section], data={"diagnostics": list(map(asdict, diagnostics))})
+
+
+def _single_cutoff(flags: SolveFlags, task: Task, scenario: Scenario, terms: Terms, remarks: list[str]) -> Findings:
     settings = task.keywords if task.is_ours else task.settings
     if settings["adaptation_rate"] < 1:
-        remarks.append(
-            "These are figures for a threshold that is held until all have adapted. Under lag, moving it can do better."
+        remarks = [*remarks, _UNDER_LAG]
+    evidence = flags.evidence(scenario)
+    solved = SolvedCutoff(evidence, solve(evidence.scenario), choose(evidence, terms))
+    _write(flags, task, evidence.scenario, partial(solution_plot, evidence, solved.solution, solved.decision))
+    left_out = [text for name, text in _LEFT_OUT.items() if settings[name]]
+    return solved.findings(flags.score or "the score", [*remarks, *left_out])
+
+
+def _long_run(flags: SolveFlags, task: Task, terms: Terms, remarks: list[str]) -> Findings:
+    if terms.limits or flags.has_ranges or flags.money_columns:
+        raise ValueError(
+            "a quota, --max-burden, a range for the behaviour and --gain or --loss as a column are for a single "
+            "cut-off on people who do not change, and this scenario has dynamics: leave out one or the other"
         )
-    if not scenario.game.has_dynamics:
-        remarks += [text for name, text in _LEFT_OUT.items() if settings[name]]
-    return scenario, remarks
+    changes: dict[str, Any] = {"objective": flags.edits.get("objective", "profit")}
+    if flags.gain is not None:
+        if task.scenario is None:
+            raise ValueError("--gain and --loss need a fixed scenario, and this one is drawn anew each episode")
+        changes["scenario"] = replace(task.scenario, loss=flags.weights())
+    env: Any = task.make(**changes).unwrapped
+    env.reset(seed=flags.seed)
+    warn_of(env.scenario)
+    warn_of_rounding(env.scenario, env.settings.bins)
+    policies = policies_of(env)
+    if terms.current is not None:
+        policies["current"] = evaluate_schedule(env, np.full(env.settings.horizon, terms.current))
+    solved = SolvedLongRun(env, policies)
+    _write(flags, task, env.scenario, solved.plot)
+    return solved.findings(remarks)
+
+
+def _write(flags: SolveFlags, task: Task, scenario: Scenario, plot: Callable[[str], bytes]) -> None:
+    """Writes the scenario and the plot, if the flags ask for them. `plot` takes the picture's format."""
+    flags.save(None if task.scenario is None else scenario)
+    if flags.plot:
+        outputs.write_file(flags.plot, plot(style.format_of(flags.plot)))

@@ -20,7 +20,7 @@ _MOST_GROUPS = 12
 def schedules_plot(
     schedules: Mapping[str, Schedule], scenario: Scenario, file_format: str, reward: str = "reward"
 ) -> bytes:
-    """A column for each schedule, all on the same axes. `reward` says what the rewards are."""
+    """Draws a column for each schedule, all on the same axes. `reward` says what the rewards are."""
     shares = {cohort.name or "everyone": cohort.share for cohort in scenario.game.cohorts}
     largest = sorted(shares, key=lambda name: -shares[name])[:_MOST_GROUPS]
     looks = {name: style.line(at) | {"marker": ""} for at, name in enumerate(sorted(largest, key=list(shares).index))}
@@ -39,7 +39,7 @@ def schedules_plot(
             lines = _by_group(scores, score_changes(schedule), looks)
             scores.set_xlabel("round")
         grid[0, 0].xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-        change = "change of\nmean true score" + "\n(lower is better)" * (scenario.sign < 0)
+        change = "change of\nmean true score" + ("\n(lower is better)" if scenario.lower_is_better else "")
         for axes, label in zip(grid[:, 0], ("threshold", reward, change), strict=True):
             axes.set_ylabel(label)
             axes.ticklabel_format(axis="y", useOffset=False)
@@ -52,7 +52,7 @@ def schedules_plot(
 
 
 def _by_round(axes: Any, values: Array, **look: Any) -> Any:
-    """Each value is held for its round, so that even a single round shows."""
+    """Draws each value as held for its round, so that even a single round shows."""
     ends = np.arange(len(values) + 1) + 0.5
     return axes.plot(ends, np.append(values, values[-1]), drawstyle="steps-post", linewidth=1.1, **look)[0]
 

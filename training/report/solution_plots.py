@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from strat_env.decision import Decision, Evidence, wording
+from strat_env.decision.lattice import around, decimals_in
 from strat_env.decision.result import Figures
-from strat_env.decision.solver import Solution
+from strat_env.decision.solver import Solution, written_naive
 from strat_env.model.fico import is_fico
 from strat_env.model.scenario import Scenario
 from strat_env.planning.tradeoff import trade_off
@@ -23,9 +24,11 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 
 def mark_stable(axes: Any, solution: Solution, *, horizontal: bool = False) -> None:
-    """Not on a table, where which points are stable is sampling noise."""
+    """Marks the stable thresholds, but not on a table, where which points are stable is sampling noise."""
     line, span = (axes.axhline, axes.axhspan) if horizontal else (axes.axvline, axes.axvspan)
-    for at, (low, high) in enumerate(solution.stable or [] if solution.grid_step is None else []):
+    if solution.grid_step is not None:
+        return
+    for at, (low, high) in enumerate(solution.stable or []):
         label = None if at else "stable"
         if low == high:
             line(low, color=style.GREEN, linestyle="-.", linewidth=1, label=label)
@@ -37,29 +40,35 @@ def draw_risk(axes: Any, scenario: Scenario, solution: Solution) -> None:
     curve = trade_off(scenario)
     axes.plot(curve.thresholds, curve.risks, color=style.BLUE, label="true risk")
     _draw_theory(axes, scenario, solution)
-    _mark_optimum(axes, solution)
+    _mark_optimum(axes, scenario, solution)
     axes.set(xlabel="threshold", ylabel="risk")
 
 
+def _written_naive(scenario: Scenario, solution: Solution) -> float:
+    game = scenario.game
+    return scenario.mirror(written_naive(game, scenario.mirror(solution.naive_threshold), decimals_in(game))) + 0.0
+
+
 def _draw_theory(axes: Any, scenario: Scenario, solution: Solution) -> None:
-    thresholds, naive = np.linspace(*scenario.thresholds, 321), solution.naive_threshold
-    base = scenario.game.base_risk(scenario.sign * thresholds)
+    thresholds, naive = np.linspace(*scenario.thresholds, 321), _written_naive(scenario, solution)
+    base = scenario.game.base_risk(scenario.mirror(thresholds))
     axes.plot(thresholds, base, color=style.GREY, linestyle=":", label="if nobody moved")
     mark_stable(axes, solution)
     if solution.retraining_cycle:
         hatched = {"facecolor": "none", "edgecolor": style.YELLOW, "hatch": "///", "linewidth": 0}
         axes.axvspan(*solution.retraining_cycle, label="retraining cycle", **hatched)
-    axes.plot(naive, scenario.risk(naive), **_NAIVE, label=f"naive ({naive:.4g})")
+    axes.plot(naive, scenario.risk(naive), **_NAIVE, label=f"naive ({naive:.15g})")
     axes.set(title=FICO_CAPTION if is_fico(scenario) else "")
 
 
-def _mark_optimum(axes: Any, solution: Solution) -> None:
-    optimal = solution.optimal_threshold
-    axes.plot(optimal, solution.optimal_risk, **_OPTIMAL, label=f"optimal ({optimal:.4g})")
+def _mark_optimum(axes: Any, scenario: Scenario, solution: Solution) -> None:
+    beside = around(np.array([solution.optimal_threshold]), decimals_in(scenario.game))
+    risks = scenario.risk(beside)
+    axes.plot(beside[risks.argmin()], risks.min(), **_OPTIMAL, label=f"optimal ({beside[risks.argmin()]:.15g})")
 
 
 def draw_decision(axes: Any, decision: Decision) -> None:
-    """The risk curve with its band, what the terms rule out, and the recommended and the current cut-off."""
+    """Draws the risk curve with its band, what the terms rule out, and the recommended and the current cut-off."""
     band, threshold = decision.band, decision.threshold
     axes.plot(band.cutoffs, band.risk, color=style.BLUE, label="after people respond")
     if threshold.low is not None:
@@ -92,18 +101,19 @@ def draw_trade_off(axes: Any, scenario: Scenario) -> Any:
 
 
 def solution_plot(evidence: Evidence, solution: Solution, decision: Decision, file_format: str) -> bytes:
-    scenario, naive, cap = evidence.scenario, solution.naive_threshold, decision.terms.max_burden
+    scenario, cap = evidence.scenario, decision.terms.max_burden
+    naive = _written_naive(scenario, solution)
     with style.new_figure(9, 4.2) as figure:
         risks, trade = figure.subplots(1, 2)
         draw_decision(risks, decision)
         _draw_theory(risks, evidence.priced, solution)
         burdens = trade_off(scenario).burdens
         trade.plot(burdens, trade_off(evidence.priced).risks, color=style.GREY, linewidth=1)
-        trade.plot(solution.naive_burden, evidence.priced.risk(naive), **_NAIVE)
+        trade.plot(scenario.burden(naive), evidence.priced.risk(naive), **_NAIVE)
         if solution.grid_step is None:
-            _mark_optimum(risks, solution)
+            _mark_optimum(risks, scenario, solution)
             trade.plot(solution.optimal_burden, solution.optimal_risk, **_OPTIMAL)
-        marked = {name: (one["burden"].estimate or 0.0, one["risk"].estimate) for name, _, one in _marked(decision)}
+        marked = {name: (at["burden"].estimate or 0.0, at["risk"].estimate) for name, _, at in _marked(decision)}
         for name, point in marked.items():
             trade.plot(*point, **_MARKS[name])
         widest = 2 * max(solution.optimal_burden, solution.naive_burden, *(burden for burden, _ in marked.values()))
