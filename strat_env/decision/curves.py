@@ -58,18 +58,15 @@ class Curves:
     def mean_burden(self) -> Array:
         return self.burden.sum(axis=-1) / self.shares[..., 1:].sum(axis=-2)
 
-    @property
-    def _acceptance_by_group(self) -> Array:
-        return ratio(self.accepted[..., 0] + self.accepted[..., 1], self.shares.sum(axis=-1)[..., None, :])
-
     def by_group(self) -> dict[str, Array]:
         """Returns each figure of the groups, in an array of shape (cut-offs, groups)."""
-        rates = self._acceptance_by_group
+        accepted, shares = self.accepted.sum(axis=-1), self.shares[..., None, :, :]
+        rates = ratio(accepted, shares.sum(axis=-1))
         return {
             "acceptance_rate": rates,
             "impact_ratio": _share(rates, rates.max(axis=-1, keepdims=True)),
-            "bad_rate": _share(self.accepted[..., 0], self.accepted.sum(axis=-1)),
-            "burden": ratio(self.burden, self.shares[..., None, :, 1]),
+            "bad_rate": _share(self.accepted[..., 0], accepted),
+            "burden": ratio(self.burden, shares[..., 1]),
         }
 
     def figures(self) -> dict[str, Array]:
@@ -85,8 +82,12 @@ class Curves:
             "profit": self.profit,
         }
         if self.shares.shape[-2] > 1:
-            rates = self._acceptance_by_group
-            found["adverse_impact_ratio"] = _share(rates.min(axis=-1), rates.max(axis=-1))
+            # Group by group, as resamples × cut-offs × groups would take hundreds of megabytes.
+            least, most = np.full_like(good, np.inf), np.full_like(good, -np.inf)
+            for group in range(self.shares.shape[-2]):
+                rates = ratio(self.accepted[..., group, :].sum(axis=-1), self.shares[..., group, :].sum(-1)[..., None])
+                least, most = np.minimum(least, rates), np.maximum(most, rates)
+            found["adverse_impact_ratio"] = _share(least, most)
         return found
 
 

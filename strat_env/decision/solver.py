@@ -28,7 +28,7 @@ class Solution:
     retraining_risk, retraining_burden: at that limit, or their means over the cycle.
     exact: False where a user's response had to be sampled. Then `standard_error` is that of
         `optimal_risk`, and `stable` and the four retraining fields are None: they are not known.
-    grid_step: on a table of rows, the mean spacing of the written cut-offs on which stability and retraining were judged.
+    grid_step: on a table, the mean spacing of the written cut-offs on which stability and retraining were judged.
     long_run: with dynamics, the schedules `myopic`, `best_fixed` and `planned`, for profit over 100 rounds.
         All other fields then describe one round on the base population.
     """

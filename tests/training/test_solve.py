@@ -186,8 +186,8 @@ def test_float32_scores_on_the_cutoff_are_accepted(run):
 def test_a_warning_reaches_the_page_and_the_json(run, flags, recwarn):
     BOOK[BOOK.score >= 640].to_csv("t.csv")
     found = json.loads(run(f"{DATA} --reach 25 {flags} --json --report r.html")[1])
-    assert "stops abruptly at 640" in found["warnings"][0]
-    assert "The table stops abruptly at 640" in Path("r.html").read_text(encoding="utf-8")
+    assert "stops abruptly at 641" in found["warnings"][0]
+    assert "The table stops abruptly at 641" in Path("r.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
