@@ -18,8 +18,8 @@ import tomli_w
 
 from strat_env.agents import make_learner, run_episode
 from strat_env.training.plan.seeds import episode_seeds
-from strat_env.training.plan.tasks import Task
-from strat_env.training.rl.settings import ALGORITHMS
+from strat_env.training.plan.tasks import task_of
+from strat_env.training.rl.algorithms import ALGORITHMS
 from strat_env.training.rl.training import train
 
 ROOT = Path(__file__).parent.parent
@@ -46,7 +46,7 @@ def score(name: str, env: str, candidate: dict[str, Any]) -> float:
             learner = train(env, name, out=folder, seed=TUNING_SEED, hyperparameters=candidate)
         else:
             learner = make_learner(name, env, **candidate)
-    played = Task.of(env).make(**({"observation": learner.observation} if env == "Linear-v0" else {}))
+    played = task_of(env).make(**({"observation": learner.observation} if env == "Linear-v0" else {}))
     seeds = episode_seeds(TUNING_SEED, 8 if name in ALGORITHMS and env != "Unknown-v0" else 40)
     return float(np.mean([run_episode(played, learner, seed).steps["risk"] for seed in seeds]))
 

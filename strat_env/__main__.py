@@ -1,6 +1,6 @@
 """`python -m strat_env` is the `strat-env` command."""
 
-if __name__ == "__main__":
-    from strat_env.training.cli import main
+from strat_env.training.cli import main
 
+if __name__ == "__main__":
     main()

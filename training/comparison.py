@@ -13,9 +13,9 @@ from strat_env.training.report.report import write_report
 from strat_env.training.results.collect import collect, write_rankings
 from strat_env.training.results.loading import Results, load_results
 from strat_env.training.results.ranking import Ranking
-from strat_env.training.run.runner import Runner, require_reusable
+from strat_env.training.run.runner import Runner
 from strat_env.training.store import folders
-from strat_env.training.store.fingerprints import describe
+from strat_env.training.store.descriptions import describe
 from strat_env.training.store.outputs import OutputFolder
 
 
@@ -74,6 +74,7 @@ def run_plan(
     reuse: Path | None = None,
     report: bool = True,
 ) -> list[Ranking]:
+    """Finishes a comparison in its folder, and returns the ranking of each cell."""
     with played(plan, folder, "comparison", command, jobs, progress, plugins, reuse) as (rankings, out):
         write_rankings(rankings, out)
         if report:
@@ -95,9 +96,9 @@ def played(
     """Finishes the plan's work and writes the tables of its episodes. The folder is held until the block ends."""
     if jobs not in (None, -1):
         checks.count("jobs", jobs, limit=limits.JOBS)
-    if reuse is not None:
-        require_reusable(reuse)
+    if reuse is not None and not (reuse / folders.PARTS).is_dir():  # parts are found without the settings file
+        folders.read_record(reuse, kind)
     with folders.claimed(folder, kind, plan.settings, {"command": command}) as out:
-        runner = Runner(plan, out, reuse)
-        runner.run(jobs, plugins, progress)
+        runner = Runner(plan, out, reuse, plugins)
+        runner.run(jobs, progress)
         yield collect(plan, runner, out), out

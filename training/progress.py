@@ -12,7 +12,7 @@ Advance = Callable[[int], None]
 
 @contextmanager
 def progress_bar(description: str, total: int, shown: bool) -> Iterator[Advance]:
-    """Yields a function that takes the amount of work just done."""
+    """Shows a bar, and yields a function that takes the amount of work just done."""
     columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
     if not (shown and total):
         yield lambda amount: None

@@ -1,86 +1,83 @@
-"""What version 0.1.0 stored opens, goes on and is reused. The files in v1/ were written by it, and never change."""
+"""What the releases stored opens whole. Version 0.1.0 wrote v1/ and version 0.2.0 wrote v2/, and neither changes.
 
-import json
+The expected numbers are those that version 0.2.0 gives for these files.
+"""
+
 import shutil
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from release import fingerprints as pinned
+from support import make
 
-from strat_env import Scenario
-from strat_env.agents import make_learner
-from strat_env.training import compare, load_policy, load_results
-from strat_env.training.plan.tasks import Task
-from strat_env.training.run import workers
-from strat_env.training.store import migrations
-from strat_env.training.store.fingerprints import describe, environment_parts, fingerprint
+from strat_env import Dynamics, Noisy, Scenario
+from strat_env.agents import run_episode
+from strat_env.training import compare, load_benchmark, load_policy, load_results
 
-V1 = Path(__file__).with_name("v1")
-COMPARE = "compare --env Fico-v0,Lagged-v0 --learners naive,rrm,best-fixed --seeds 3 --set horizon=4 --set bins=8"
-TRAIN = (
-    "train --env Lagged-v0 --set horizon=4 --set bins=8 --steps 640 --hyper net_arch=[4] --hyper n_envs=4 "
-    "--hyper n_steps=8 --hyper batch_size=32"
-)
-# A fingerprint covers byte code, so with another Python the work is done again.
-same_python = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the files were written with Python 3.11")
+RELEASES = Path(__file__).parent
+V1, V2 = RELEASES / "v1", RELEASES / "v2"
+SMALL = "--set horizon=4 --set bins=8"
 
 
 @pytest.fixture
 def run(cli, tmp_path, monkeypatch):
-    """Runs a command among copies of the files, and returns who played in which environment. It draws nothing."""
-    shutil.copytree(V1, tmp_path, dirs_exist_ok=True)
-    played, play = [], workers.play
-
-    def watched(tag, where, who, seeds):
-        if name := getattr(who.open(), "name", None):
-            played.append((where.open().spec.name, name))
-        return play(tag, where, who, seeds)
-
-    def run(command):
-        played.clear()
-        status, _, errors = cli(*command.split(), "--quiet")
-        assert status == 0, errors
-        return sorted(played)
-
-    monkeypatch.setattr(workers, "play", watched)
+    """Runs a command among copies of the files, and returns its status and its errors. It draws no report."""
+    for release in (V1, V2):
+        shutil.copytree(release, tmp_path / release.name)
     monkeypatch.setattr("strat_env.training.comparison.write_report", lambda *arguments, **more: None)
-    return run
+    return lambda command: cli(*command.split(), "--quiet")[::2]
 
 
 def files_of(folder):
     return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def assert_same_steps(folder, other):
-    pd.testing.assert_frame_equal(load_results(folder).steps, load_results(other).steps, atol=1e-5)
+@pytest.mark.parametrize(
+    ("file", "thresholds", "risk", "burden"),
+    [
+        ("v1/scenario.toml", (0, 100), 0.19493693, 0.40722449),
+        ("v2/groups.toml", (-1, 3), 0.22293058, 0.29455119),
+        ("v2/table.toml", (491, 786.93), 0.194, 0.27158569),
+        ("v2/fitted/scenario.toml", (490, 785), 0.18719790, 0.28402860),
+    ],
+)
+def test_a_scenario_file_has_the_same_figures_in_the_middle_of_its_range(file, thresholds, risk, burden):
+    scenario = Scenario.from_file(RELEASES / file)
+    middle = sum(thresholds) / 2
+    assert scenario.thresholds == thresholds
+    assert (scenario.risk(middle), scenario.burden(middle)) == pytest.approx((risk, burden), abs=1e-6)
 
 
-@same_python
-def test_descriptions_and_fingerprints_are_those_of_the_release_wherever_the_code_now_lies():
-    values = pinned.values() | pinned.users_values()
-    found = {name: [describe(one), fingerprint(one)] for name, one in values.items()}
-    for name in pinned.IDS:
-        one = Task.of(name)
-        found[name] = [one.identity(), fingerprint(environment_parts(one.spec, one.keywords))]
-    assert json.loads(json.dumps(found)) == json.loads(pinned.PINNED.read_text())
+def test_a_scenario_file_keeps_its_margin_its_groups_and_their_dynamics():
+    scenario = Scenario.from_file(V2 / "groups.toml")
+    after = {"true_accept": 0.05, "false_accept": -0.1, "reject": -0.01}
+    assert (scenario.responses[0][0], scenario.benefit_spread) == (Noisy(0.3, margin=0.1), 0.2)
+    assert scenario.dynamics == Dynamics(improvement=0.5, turnover=0.05, after=after)
+    assert [(group.name, group.dynamics) for group in scenario.groups] == [
+        ("north", None),
+        ("south", Dynamics(turnover=0.1, after={"true_accept": 0.03})),
+    ]
 
 
-def test_its_scenario_file_opens():
-    scenario = Scenario.from_file(V1 / "scenario.toml")
-    assert (scenario.thresholds, scenario.cost.scale) == ((0, 100), 1 / 12)
-
-
-def test_its_results_open_whole():
-    results = load_results(V1 / "finished")
-    assert [len(table) for table in results] == [72, 18, 6]
-    assert results.steps.risk.equals(pd.read_csv(V1 / "finished/steps.csv").risk)
+@pytest.mark.parametrize(
+    ("folder", "rows"),
+    [
+        (V1 / "finished", {"steps": 72, "episodes": 18, "summary": 6, "pairs": 6}),
+        (V2 / "compared", {"steps": 36, "episodes": 12, "summary": 6, "pairs": 3, "groups": 16, "rules": 20}),
+    ],
+)
+def test_results_open_with_every_row_and_number(folder, rows):
+    results = load_results(folder)
+    for name, count in rows.items():
+        table, written = getattr(results, name), pd.read_csv(folder / f"{name}.csv")
+        numbers = written.select_dtypes("number").dropna(axis=1, how="all")
+        assert (len(table), list(table)) == (count, list(written))
+        assert table[list(numbers)].equals(numbers)
 
 
 @pytest.mark.parametrize("name", ["steps.csv", "episodes.csv", "summary.csv", "pairs.csv"])
 @pytest.mark.parametrize("cut", ["a line", "a letter"])
-def test_a_table_of_its_that_is_cut_short_is_refused_though_it_has_no_checksum(tmp_path, name, cut):
+def test_a_table_that_is_cut_short_is_refused_though_it_has_no_checksum(tmp_path, name, cut):
     shutil.copytree(V1 / "finished", tmp_path, dirs_exist_ok=True)
     lines = (tmp_path / name).read_bytes().splitlines(keepends=True)
     (tmp_path / name).write_bytes(b"".join(lines[:-1]) + (b"" if cut == "a line" else lines[-1][:-3]))
@@ -88,58 +85,60 @@ def test_a_table_of_its_that_is_cut_short_is_refused_though_it_has_no_checksum(t
         load_results(tmp_path)
 
 
-@same_python
-def test_in_its_finished_folder_only_what_was_corrected_is_played_again_and_nothing_is_lost(run):
-    assert run(f"{COMPARE} --out finished") == [("Lagged", "best-fixed"), ("Lagged", "best-schedule")]
-    assert set(files_of(V1 / "finished").values()) <= set(files_of("finished").values())
-    assert load_results("finished").settings["started_with"]["strat-env"] == "0.1.0"
-    assert run(f"{COMPARE} --out finished") == []
-    assert len(run(f"{COMPARE} --out fresh")) == 7
-    assert_same_steps("finished", "fresh")
+def test_a_scorecard_opens_with_its_scores():
+    results, written = load_benchmark(V2 / "scorecard"), pd.read_csv(V2 / "scorecard/scores.csv")
+    assert results.summary.score.tolist() == pytest.approx([0.13798581])
+    assert results.scores.task.tolist() == written.task.tolist()
+    assert results.scores.score.tolist() == pytest.approx(written.score.tolist())
 
 
-@same_python
-def test_its_half_finished_sweep_goes_on_and_is_reused(run):
-    assert len(run("sweep sweep.toml --out fresh")) == 12
-    assert len(run("sweep sweep.toml --out reused --reuse half-finished")) == 5
-    assert files_of("half-finished") == files_of(V1 / "half-finished")
-    assert len(run("sweep sweep.toml --out half-finished")) == 5
-    assert_same_steps("half-finished", "fresh")
-    assert_same_steps("reused", "fresh")
+def test_the_sweep_files_run(run):
+    assert run("sweep v1/sweep.toml --out first")[0] == run("sweep v2/sweep.toml --out second")[0] == 0
+    assert len(load_results("first").episodes) == 2 * 2 * 3 * 3
+    summary, then = load_results("second").summary, pd.read_csv(V2 / "swept-summary.csv")
+    assert summary["param.dynamics.turnover"].tolist() == then["param.dynamics.turnover"].tolist()
+    assert set(summary.learner) == set(then.learner)
 
 
-def test_its_folder_still_refuses_other_settings(run, cli):
-    status, _, errors = cli(*COMPARE.split(), "--set", "rrm.tie=0.1", "--out", "finished")
-    assert (status, "other settings" in errors) == (2, True)
-    assert files_of("finished") == files_of(V1 / "finished")
+@pytest.mark.parametrize(
+    ("folder", "steps", "thresholds"),
+    [
+        ("v1/trained", 640, [0.77316, 0.86878, 0.88799, 0.89176]),
+        ("v1/half-trained/checkpoints/64", 64, [1.00436, 0.97692, 0.99366, 0.98627]),
+        ("v2/ppo", 128, [0.98382, 0.9913, 0.98773, 0.98388]),
+    ],
+)
+def test_a_network_deploys_the_same_thresholds(folder, steps, thresholds):
+    policy = load_policy(RELEASES / folder)
+    episode = run_episode(make("Lagged-v0", horizon=4, bins=8, sample_size=None), policy, 0)
+    assert policy.training_steps == steps
+    assert episode.steps["threshold"] == pytest.approx(thresholds, abs=1e-4)
 
 
-def test_its_parts_are_not_used_where_a_result_was_corrected():
-    class Holder:
-        def reset(self):
-            self.inner = make_learner("plug-in")
-
-    plain, best = Task.of("Mixed-v0").keywords, make_learner("best-fixed")
-    assert migrations.parts_hold(plain, best)
-    assert not migrations.parts_hold(plain | {"burden_weight": 2.0}, best)
-    assert not migrations.parts_hold(plain, make_learner("plug-in"))
-    assert not migrations.parts_hold(plain, Holder())
-    assert not migrations.parts_hold(Task.of("Linear-v0").keywords, make_learner("rrm", "Linear-v0"))
-
-
-def test_its_policy_and_its_checkpoint_play_and_training_leaves_the_finished_one_alone(run):
-    learners = {"end": "./trained", "early": "half-trained/checkpoints/64"}
+def test_a_searched_schedule_competes():
     with pytest.warns(UserWarning, match="too few training seeds"):
-        summary = compare("Lagged-v0", learners, keywords={"horizon": 4, "bins": 8}, seeds=10).summary
-    assert summary.set_index("learner").training_steps.to_dict() == {"end": 640, "early": 64}
-    run(f"{TRAIN} --out trained")
-    assert files_of("trained") == files_of(V1 / "trained")
+        summary = compare("Climb-v0", V2 / "schedule", keywords={"horizon": 6}, seeds=10).summary.iloc[0]
+    assert (summary.learner, summary.track, summary.training_steps) == ("schedule-search", "trained", 576)
+    assert summary.final_threshold == pytest.approx(0.9858, abs=1 / 32)
 
 
-def test_its_half_trained_policy_goes_on_from_its_checkpoint(run):
-    run(f"{TRAIN} --out half-trained")
-    before, after = (pd.read_csv(folder / "half-trained/curve.csv") for folder in (V1, Path()))
-    assert after[list(before)].head(3).equals(before)
-    assert after.mean_reward.isna().tolist() == [True] * 3 + [False] * 18
-    assert load_policy("half-trained").training_steps == 640
-    assert not Path("half-trained/resume.pkl").exists()
+@pytest.mark.parametrize(
+    ("command", "folder"),
+    [
+        (f"compare --env Fico-v0,Lagged-v0 --learners naive,rrm,best-fixed --seeds 3 {SMALL}", "v1/finished"),
+        ("sweep v1/sweep.toml", "v1/half-finished"),
+        ("compare --env Mixed-v0 --learners naive", "v2/compared"),
+        (f"train --env Lagged-v0 {SMALL}", "v1/half-trained"),
+        (f"train --env Lagged-v0 {SMALL}", "v2/ppo"),
+    ],
+)
+def test_a_run_into_a_folder_of_an_earlier_version_is_refused_and_changes_nothing(run, command, folder):
+    status, errors = run(f"{command} --out {folder}")
+    assert (status, f"strat-env 0.{folder[1]}.0 wrote" in errors) == (2, True)
+    assert files_of(folder) == files_of(RELEASES / folder)
+
+
+def test_reusing_a_folder_of_an_earlier_version_plays_everything_and_says_so(run):
+    command = "compare --env Mixed-v0 --learners naive --seeds 2 --set horizon=3 --out new --reuse v2/compared"
+    assert run(command) == (0, "Reused 0 of 2 episodes.\n")
+    assert files_of("v2/compared") == files_of(V2 / "compared")

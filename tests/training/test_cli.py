@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import tomli_w
-from distributed import LocalCluster
 from support import ROOT, THRESHOLD_IDS, preset, rows
 
 from strat_env import Scenario
@@ -101,8 +100,7 @@ def test_a_learners_failure_sets_the_exit_status(run):
 
 
 @pytest.mark.slow
-def test_a_plugins_response_works_by_name_in_every_worker(run, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+def test_a_plugins_response_works_by_name_in_every_worker(run):
     data = preset("Rational-v0").to_dict() | {"responses": [{"type": "own_overshoot", "margin": 0.2}]}
     Path("s.toml").write_text(tomli_w.dumps(data))
     run("compare --scenario s.toml --plugin own_learners --learners best-fixed --set horizon=2 --jobs 2 --out a")
@@ -127,16 +125,15 @@ def test_a_sweep_takes_one_more_learner_and_reuses_finished_work(run):
     assert Path("b/figures/01-sweep-sigma.svg").exists()
 
 
-@pytest.mark.slow
-def test_a_sweep_on_dask_sends_the_users_module_to_the_workers(tmp_path, monkeypatch):
-    (tmp_path / "s.toml").write_text(SWEEP)
-    source = (ROOT / "tests/own_learners.py").read_text()
-    (tmp_path / "only_here.py").write_text(source[source.index("class Constant") :])
-    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        for options in (f"--out remote --dask {cluster.scheduler_address}", "--out local"):
-            command = f"-m strat_env sweep s.toml --add only_here:Constant {options}"
-            subprocess.run([sys.executable, *command.split()], cwd=tmp_path, check=True)
-    assert (tmp_path / "remote/steps.csv").read_bytes() == (tmp_path / "local/steps.csv").read_bytes()
+@pytest.mark.parametrize("command", ["train --algorithm schedule-search --steps 0", "compare --learners naive"])
+def test_a_gamed_table_is_warned_of(run, command):
+    table = f"--data {ROOT}/tests/release/v2/loans.csv --score score --label repaid --reach 20"
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        status, out, errors = run(f"{command} {table} --set horizon=2 --out a")
+    assert (status, (out + errors).count("as gaming leaves at a cut-off")) == (0, 1)
+    if command.startswith("compare"):
+        assert "as gaming leaves at a cut-off" in Path("a/report.html").read_text()
 
 
 def test_train_takes_hyperparameters_and_reports_the_steps_really_taken(run):
@@ -178,7 +175,7 @@ def test_without_the_rl_extra_the_rest_works_and_ppo_says_what_to_install(tmp_pa
 def test_figures_draws_all_six(run):
     assert run("figures --out f --format svg")[0] == 0
     names = {"responses", "sawtooth", "settling", "noise", "oracle", "delayed-impact"}
-    assert {one.stem for one in Path("f").iterdir()} == names
+    assert {one.stem for one in Path("f").glob("*.svg")} == names
     assert "peak of the cycle" in Path("f/sawtooth.svg").read_text()
 
 

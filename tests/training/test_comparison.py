@@ -4,10 +4,8 @@ import os
 import subprocess
 import sys
 
-import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from own_learners import Constant, Flaky
 from support import ROOT, gaussian, grouped, make, mixed
 
@@ -15,6 +13,7 @@ from strat_env import Group, Rational, solve
 from strat_env.agents import from_policy, make_learner, run_episode
 from strat_env.training import compare, load_results
 from strat_env.training.plan.seeds import episode_seeds, seeds_for_training
+from strat_env.training.store.sources import late_files
 
 SHORT = {"keywords": {"horizon": 5}, "seeds": 12}
 
@@ -84,6 +83,10 @@ def test_groups_have_a_table_of_their_own():
 def test_linear_rules_are_written_in_original_units():
     results = compare("Linear-v0", ["rrm", "best-fixed"], **SHORT)
     assert results.rules.column[:5].tolist() == ["x0", "x1", "x2", "x3", "(intercept)"]
+    last = results.steps.query("learner == 'best-fixed'").iloc[-1]
+    held = results.rules.query("learner == 'best-fixed' and seed == @last.seed").weight.to_numpy()
+    deployed = last[["weight.x0", "weight.x1", "weight.x2", "weight.x3", "intercept"]].to_numpy(float)
+    assert deployed == pytest.approx(held, abs=1e-5)
     assert results.summary.regret_against[0] == "the optimum, in closed form"
 
 
@@ -96,25 +99,12 @@ def test_a_failure_is_reported_with_its_seed_and_loses_nothing_else():
 
 
 @pytest.mark.slow
-def test_the_files_are_the_same_for_any_number_of_jobs(tmp_path):
+def test_the_files_are_the_same_for_any_number_of_jobs(tmp_path, monkeypatch):
+    monkeypatch.setattr(late_files, "_digests", {})  # other tests have run files in this process
     unruly = from_policy(lambda _: np.random.uniform(-1, 1, 1), "unruly")  # noqa: NPY002
     for jobs in (1, 2):
         compare("Unknown-v0", ["plug-in", unruly], jobs=jobs, out=tmp_path / str(jobs), **SHORT)
     assert files_of(tmp_path / "1") == files_of(tmp_path / "2")
-
-
-@pytest.mark.slow
-def test_a_dask_cluster_gives_the_same_results_without_the_callers_files(tmp_path, monkeypatch):
-    """The workers start in another folder, where the relative paths lead nowhere."""
-    (tmp_path / "t.csv").write_text("s,y\n0,0\n0.6,0\n0.5,1\n1,1\n")
-    unnamed = from_policy(lambda _: [0.1], "lambda")
-    keywords = {"horizon": 3, "scenario": gaussian(Rational()).to_dict()}
-    keywords["scenario"]["population"] = {"file": "t.csv", "score": "s", "label": "y"}
-    with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster):
-        monkeypatch.chdir(tmp_path)
-        with joblib.parallel_config(backend="dask"):
-            remote = compare("Noisy-v0", ["rrm", unnamed], keywords=keywords, jobs=-1, out="remote")
-    assert remote.steps.equals(compare("Noisy-v0", ["rrm", unnamed], keywords=keywords).steps)
 
 
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
@@ -122,7 +112,7 @@ def test_a_dask_cluster_gives_the_same_results_without_the_callers_files(tmp_pat
 def test_after_an_interruption_the_same_command_ends_with_the_same_files(tmp_path, name, status):
     def run(out):
         command = f"compare --env Mixed-v0 --learners rrm,own_learners:Stops --set horizon=3 --quiet --out {out}"
-        environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
         return subprocess.run([sys.executable, "-m", "strat_env", *command.split()], cwd=tmp_path, env=environment)
 
     (tmp_path / "signal").write_text(name)

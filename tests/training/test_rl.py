@@ -6,11 +6,10 @@ from support import make
 from strat_env.agents import run_episode
 from strat_env.training import compare, load_policy, train
 from strat_env.training.rl import run
-from strat_env.training.rl.settings import ALGORITHMS
+from strat_env.training.rl.algorithms import ALGORITHMS
 
 BRIEF = {"keywords": {"horizon": 5}, "steps": 600}
-
-
+SDE = {"use_sde": True}
 SMALL = {"ppo": {"n_steps": 8, "batch_size": 16}, "a2c": {}} | {
     name: {"learning_starts": 50, "batch_size": 16} for name in ("sac", "td3", "dqn")
 }
@@ -68,22 +67,22 @@ def test_a_policy_is_refused_where_it_does_not_fit(trained, name, keywords, diff
 
 
 @pytest.mark.parametrize(
-    ("name", "algorithm"),
+    ("name", "algorithm", "more"),
     [
-        *(pytest.param("Unknown-v0", one, marks=pytest.mark.slow) for one in ALGORITHMS),
-        pytest.param("Linear-v0", "sac", marks=pytest.mark.slow),
-        ("Wild-v0", "ppo"),
+        *(pytest.param("Unknown-v0", name, {}, marks=pytest.mark.slow) for name in ALGORITHMS),
+        *(pytest.param("Mixed-v0", name, SDE, marks=pytest.mark.slow) for name in ("a2c", "sac", "recurrent-ppo")),
+        pytest.param("Linear-v0", "sac", {}, marks=pytest.mark.slow),
+        ("Wild-v0", "ppo", {"n_stack": 2} | SDE),
     ],
 )
-def test_an_interrupted_run_goes_on_to_the_same_policy(tmp_path, monkeypatch, name, algorithm):
+def test_an_interrupted_run_goes_on_to_the_same_policy(tmp_path, monkeypatch, name, algorithm, more):
     def trained_into(folder):
-        return train(name, algorithm, out=tmp_path / folder, hyperparameters=small(algorithm) | stack, **BRIEF)
+        return train(name, algorithm, out=tmp_path / folder, hyperparameters=small(algorithm) | more, **BRIEF)
 
     def save_and_stop(*arguments):
         save(*arguments)
         raise KeyboardInterrupt
 
-    stack = {"n_stack": 2} if name == "Wild-v0" else {}
     whole, save = trained_into("whole"), run._checkpoint
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(run, "_checkpoint", save_and_stop)

@@ -4,7 +4,6 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import typer
@@ -38,10 +37,10 @@ def _show_warning(message: Any, *details: Any, **more: Any) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Exits with 2 for a user's mistake, 1 if a learner failed, and 130 if interrupted."""
+    """Runs the command. It exits with 2 for a user's mistake, 1 if a learner failed, and 130 if interrupted."""
     try:
-        with interrupts.as_the_process() if arguments is None else nullcontext():
-            _run(arguments)
+        interrupts.end_of_imports()
+        _run(arguments)
     except KeyboardInterrupt:
         print(interrupts.MESSAGE, file=sys.stderr)
         sys.exit(interrupts.STATUS)

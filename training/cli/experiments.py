@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -22,14 +21,14 @@ from strat_env.training.cli.options import (
 from strat_env.training.cli.scenario_flags import ScenarioFlags
 from strat_env.training.comparison import run_plan
 from strat_env.training.plan.plan import Plan, listed
-from strat_env.training.plan.plugins import import_user_module
-from strat_env.training.plan.recipes import TRAINERS, Recipe
+from strat_env.training.plan.plugins import import_plugins
 from strat_env.training.plan.sweeps import plan_from_file
-from strat_env.training.plan.tasks import Task
+from strat_env.training.plan.tasks import task_of
 from strat_env.training.report import style, tables
 from strat_env.training.report.theory import draw_figures
-from strat_env.training.run.cluster import dask_cluster
-from strat_env.training.store import folders
+from strat_env.training.rl.trainers import TRAINERS, recipe_for
+from strat_env.training.rl.training import train_or_resume
+from strat_env.training.run.parallel import using_dask
 from strat_env.training.store.outputs import OutputFolder
 
 Jobs = Annotated[int, typer.Option(help="Processes to use; -1 for every core. The results are the same.")]
@@ -59,25 +58,10 @@ def compare_command(
     require_writable(out or Path("results"), is_folder=True)
     ids, keywords = flags.resolve("Fico-v0")
     plan = Plan.of(
-        ids,
-        learners or None,
-        grid=None,
-        keywords=keywords,
-        seeds=seeds,
-        seed=seed,
-        training_seeds=training_seeds,
-        default_learners=_learners_in(out),
+        ids, learners or None, grid=None, keywords=keywords, seeds=seeds, seed=seed, training_seeds=training_seeds
     )
     flags.save(plan.cells[0].environment.scenario)
     _run(plan, out or plan.default_folder, command_line(context), jobs, dask, reuse, quiet, flags.plugin or [])
-
-
-def _learners_in(out: Path | None) -> list[str]:
-    """A folder goes on with the built-in learners that it began with, though there may since be more."""
-    with suppress(ValueError, LookupError, TypeError):
-        cells = folders.read_record(out, "comparison")["settings"]["cells"] if out else []
-        return [name for name in METHODS if any(name in cell["learners"] for cell in cells)]
-    return []
 
 
 def sweep_command(
@@ -95,8 +79,7 @@ def sweep_command(
 ) -> None:
     """Run the comparison that a file describes, over its grid of settings."""
     require_writable(out, is_folder=True)
-    for name in plugin or ():
-        import_user_module(name)
+    import_plugins(plugin)
     plan = plan_from_file(file, [name for names in add or () for name in listed(names)])
     _run(plan, out, command_line(context), jobs, dask, reuse, quiet, plugin or [], sweep_file=file)
 
@@ -112,10 +95,8 @@ def _run(
     plugins: Sequence[str],
     sweep_file: Path | None = None,
 ) -> None:
-    with dask_cluster(dask, plan, plugins) if dask else nullcontext():
-        rankings = run_plan(
-            plan, out, command, jobs=-1 if dask else jobs, progress=not quiet, plugins=plugins, reuse=reuse
-        )
+    with using_dask(dask):
+        rankings = run_plan(plan, out, command, jobs=jobs, progress=not quiet, plugins=plugins, reuse=reuse)
     if sweep_file is not None and not (out / "sweep.toml").exists():
         with OutputFolder(out) as folder:
             folder.write("sweep.toml", sweep_file.read_bytes())
@@ -151,13 +132,15 @@ def train_command(
     ids, keywords = flags.resolve(None)
     if len(ids) > 1:
         raise ValueError(f"train takes one environment, not {len(ids)}")
-    task = Task.of(ids[0], keywords)
-    recipe = Recipe.of(task, algorithm, steps, seed, assignments("--hyper", hyper))
+    task = task_of(ids[0], keywords)
+    recipe = recipe_for(task, algorithm, steps, seed, assignments("--hyper", hyper))
     for key, value in recipe.environment.settings.items():
         if key in keywords and value != task.settings[key]:
             raise ValueError(f"{algorithm} needs {key}={value}, and chooses that itself")
     flags.save(task.scenario)
-    recipe.train(out, progress=not quiet, command=command_line(context))
+    train_or_resume(
+        recipe, out, progress=not quiet, command=command_line(context), plugins=import_plugins(flags.plugin)
+    )
     print(f"Trained {algorithm} on {recipe.environment.id} for {recipe.load(out).training_steps:,} steps.")
     name = f"./{out}" if str(out) in (*METHODS, *TRAINERS) else out
     print(f"Its learning curve is {out / 'curve.png'}. To compare it, name {name} in --learners.")

@@ -33,68 +33,77 @@ def with_flags(flags: type) -> Callable[[Callable[..., None]], Callable[..., Non
         def wrapped(**given: Any) -> None:
             command(flags=flags(**{field.name: given.pop(field.name) for field in fields(flags)}), **given)
 
-        own = [one for one in inspect.signature(command).parameters.values() if one.name != "flags"]
-        every = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *inspect.signature(flags).parameters.values())]
+        parameters = {**inspect.signature(command).parameters, **inspect.signature(flags).parameters}
+        del parameters["flags"]
+        every = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters.values()]
         wrapped.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-        wrapped.__annotations__ = {one.name: one.annotation for one in every}
+        wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
         return wrapped
 
     return decorate
 
 
 def assignments(flag: str, given: Sequence[str] | None) -> dict[str, Any]:
+    """Returns the values by key, from the KEY=VALUE texts of a repeated flag."""
     found: dict[str, Any] = {}
     for text in given or ():
         key, equals, value = text.partition("=")
         if not (equals and key.strip()):
             raise ValueError(f"{flag} takes KEY=VALUE, not {text!r}")
         key, parsed = key.strip(), _value(value.strip())
-        if found.setdefault(key, parsed) is not parsed and found[key] != parsed:
+        if key in found and found[key] != parsed:
             raise ValueError(f"{flag} gives {key} two values: {found[key]!r} and {parsed!r}")
+        found[key] = parsed
     return found
 
 
 def _value(text: str) -> Any:
-    """As in TOML, with `none` for None, and with text that needs no quotes."""
+    """Reads a value as TOML does, but with `none` for None, and with text that needs no quotes."""
     words = {"none": None, "true": True, "false": False}
     if text.lower() in words:
         return words[text.lower()]
+    if text.startswith(".") and text[1:].isdigit():
+        return float(text)
     try:
-        return tomllib.loads(f"value = {'0' + text if text[:1] == '.' and text[1:].isdigit() else text}")["value"]
+        return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return text
 
 
 def require_writable(path: Path | None, *, is_folder: bool) -> None:
+    """Refuses, before any work, a place where the output could not be written."""
     if path is None:
         return
     if path.exists() and path.is_dir() != is_folder:
         raise ValueError(f"cannot write to {path}: it is a {'file' if is_folder else 'folder'}")
     start = path.absolute() if is_folder else path.absolute().parent
     try:
-        tempfile.TemporaryFile(dir=next(one for one in (start, *start.parents) if one.exists())).close()
+        tempfile.TemporaryFile(dir=next(folder for folder in (start, *start.parents) if folder.exists())).close()
     except OSError as error:
         raise ValueError(f"cannot write to {path}: {error.strerror}") from None
 
 
 def command_line(context: typer.Context) -> str:
-    """The command that repeats this run."""
+    """Returns the command that repeats this run."""
     words = ["strat-env", str(context.info_name)]
     for parameter in context.command.params:
         value, flag = context.params[parameter.name or ""], parameter.opts[0]
         if parameter.name in _NOT_PART_OF_A_RUN or value is None or value is False:
             continue
-        for one in value if isinstance(value, list | tuple) else [value]:
-            words += [flag] if one is True else [flag, str(one)] if flag.startswith("--") else [str(one)]
+        for given in value if isinstance(value, list | tuple) else [value]:
+            if flag.startswith("--"):
+                words.append(flag)
+            if given is not True:
+                words.append(str(given))
     return shlex.join([*words, "--out", "FOLDER"])
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,)) -> None:
-    """Columns that are empty are left out, and no cell is cut short."""
-    kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
+    """Prints a table in the terminal. Columns that are empty are left out, and no cell is cut short."""
+    kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at in kept:
-        table.add_column(Text(header[at]), justify="left" if at in text_columns else "right", no_wrap=True)
+    for column in kept:
+        table.add_column(Text(header[column]), justify="left" if column in text_columns else "right", no_wrap=True)
     for row in rows:
-        table.add_row(*(Text("".join(filter(str.isprintable, row[at]))) for at in kept))
+        table.add_row(*(Text("".join(filter(str.isprintable, row[column]))) for column in kept))
     Console(width=10_000).print(table)

@@ -11,13 +11,14 @@ from typing import Any
 
 from strat_env import checks
 from strat_env.agents import make_learner
-from strat_env.agents.arenas import Refused, name_of, require_learner
 from strat_env.agents.catalogue import METHODS
 from strat_env.agents.policies import PolicyLearner
+from strat_env.agents.tasks import Refused, Task, name_of
 from strat_env.training.plan.plugins import import_user_module
-from strat_env.training.plan.recipes import FINISHED, TRAINERS, Recipe, StoredPolicy, stored_policy
-from strat_env.training.plan.tasks import Task
-from strat_env.training.store.fingerprints import describe, fingerprint
+from strat_env.training.rl.policy import FINISHED, StoredPolicy
+from strat_env.training.rl.recipe import Recipe
+from strat_env.training.rl.trainers import TRAINERS, load_policy, recipe_for
+from strat_env.training.store.sources import late_files
 
 # The kinds of competitor, from the least knowledge to the most. Reference lines are told the truth.
 TRACKS = UNTRAINED, TRAINED, TOLD = "untrained", "trained", "told"
@@ -37,7 +38,7 @@ class Entry:
 
     @property
     def track(self) -> str:
-        """Training on a world is knowledge of it, as much as being told."""
+        """The kind of competitor. Training on a world is knowledge of it, as much as being told."""
         if self.needs:
             return REFERENCE if "truth" in self.needs else TOLD
         first = self.entrants[0]
@@ -48,38 +49,30 @@ def training_seed_of(entrant: Any) -> int | None:
     return entrant.seed if isinstance(entrant, Recipe) else getattr(entrant, "training_seed", None)
 
 
-def identity_of(entrant: Any) -> Any:
-    return entrant.identity() if isinstance(entrant, Recipe | StoredPolicy) else describe(entrant)
-
-
-def fingerprint_of(entrant: Any) -> str:
-    """Of the entrant alone: a recipe's environment is left out."""
-    if isinstance(entrant, Recipe):
-        return fingerprint([entrant.algorithm, entrant.steps, entrant.seed, sorted(entrant.hyperparameters.items())])
-    return fingerprint(identity_of(entrant) if isinstance(entrant, StoredPolicy) else entrant)
-
-
 def load_learners(learners: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:
-    """Names with what they stand for. Built-in names stay strings, since they depend on the environment."""
+    """Returns names with what they stand for. Built-in names stay strings, since they depend on the environment."""
+    late_files.watch()
     if isinstance(learners, Mapping):
         return [(str(name), _loaded(given)) for name, given in learners.items()]
     loaded = [_loaded(given) for given in learners]
     if not loaded:
         raise ValueError("there are no learners to compare")
-    # Folders of one algorithm are one learner if they differ in the training seed alone.
-    recipes: dict[str, list[Any]] = {}
-    for one in loaded:
-        if isinstance(one, StoredPolicy):
-            recipes.setdefault(one.name, []).append((one.recipe | {"seed": one.training_steps}, one.training_seed))
-    named = []
-    for one in loaded:
-        name = _default_name(one)
-        if isinstance(one, StoredPolicy):
-            alike = all(recipe == recipes[name][0][0] for recipe, _ in recipes[name])
-            distinct = len({seed for _, seed in recipes[name]}) == len(recipes[name])
-            name = name if alike and distinct and name not in loaded else one.folder.as_posix()
-        named.append((name, one))
-    return named
+    return [
+        (_policy_name(learner, loaded) if isinstance(learner, StoredPolicy) else _default_name(learner), learner)
+        for learner in loaded
+    ]
+
+
+def _policy_name(policy: StoredPolicy, listed: Sequence[Any]) -> str:
+    """Returns its algorithm's name if the folders of that algorithm differ in the seed alone, and else its folder's."""
+    siblings = [other for other in listed if isinstance(other, StoredPolicy) and other.name == policy.name]
+    are_alike = all(
+        other.recipe | {"seed": None} == policy.recipe | {"seed": None}
+        and other.training_steps == policy.training_steps
+        for other in siblings
+    )
+    have_own_seeds = len({other.training_seed for other in siblings}) == len(siblings)
+    return str(policy.name) if are_alike and have_own_seeds and policy.name not in listed else policy.folder.as_posix()
 
 
 def _default_name(loaded: Any) -> str:
@@ -89,6 +82,7 @@ def _default_name(loaded: Any) -> str:
 
 
 def _loaded(given: Any) -> Any:
+    """Returns the policy in a folder, the class that "module:Class" names, or else what was given."""
     if not isinstance(given, str | Path):
         return given
     text = str(given).strip()
@@ -99,7 +93,7 @@ def _loaded(given: Any) -> Any:
             )
         return text
     if Path(text).is_dir():
-        return stored_policy(text)
+        return load_policy(text)
     if ":" in text:
         module_name, _, attribute = text.rpartition(":")
         module = import_user_module(module_name)
@@ -116,7 +110,7 @@ def entries_for(
     settings: Mapping[str, Mapping[str, Any]],
     training_seeds: Sequence[int],
 ) -> tuple[list[Entry], list[Refused]]:
-    """Those that can play, and why the others cannot."""
+    """Returns the entries of those that can play, and why the others cannot."""
     by_name: dict[str, list[Any]] = {}
     refusals = []
     for name, given in named:
@@ -136,7 +130,7 @@ def entries_for(
 def _entrants(name: str, given: Any, task: Task, settings: dict[str, Any], training_seeds: Sequence[int]) -> list[Any]:
     if isinstance(given, str) and given in TRAINERS:
         steps = settings.pop("steps", None)
-        recipes = [Recipe.of(task, given, steps, seed, settings) for seed in training_seeds]
+        recipes = [recipe_for(task, given, steps, seed, settings) for seed in training_seeds]
         if settings:
             recipes[0].check()
         return recipes
@@ -146,25 +140,25 @@ def _entrants(name: str, given: Any, task: Task, settings: dict[str, Any], train
         learner = _constructed(name, given, settings)
     else:
         learner = _changed(name, given, settings) if settings else given
-    require_learner(learner, task.arena_for(learner))
+    task.for_learner(learner).require_learner(learner)
     for attribute in ("training_steps", "training_seed"):
         if getattr(learner, attribute, None) is not None:
             checks.count(f"the {attribute} of {name}", getattr(learner, attribute), at_least=0)
     return [learner]
 
 
-def _constructed(name: str, kind: type, settings: dict[str, Any]) -> Any:
-    parameters = inspect.signature(kind).parameters
-    if all(one.kind is not one.VAR_KEYWORD for one in parameters.values()):
+def _constructed(name: str, cls: type, settings: dict[str, Any]) -> Any:
+    parameters = inspect.signature(cls).parameters
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
         checks.keys(f"setting of {name}", settings, parameters)
     try:
-        return kind(**settings)
+        return cls(**settings)
     except Exception as error:
         raise ValueError(f"cannot build the learner {name}: {type(error).__name__}: {error}") from error
 
 
 def _changed(name: str, learner: Any, settings: dict[str, Any]) -> Any:
-    """A copy, with these fields of its dataclass of settings changed, or else these attributes."""
+    """Returns a copy, with these fields of its dataclass of settings changed, or else these attributes."""
     changed = copy(learner)
     if is_dataclass(getattr(learner, "settings", None)):
         checks.keys(f"setting of {name}", settings, vars(learner.settings))

@@ -9,24 +9,29 @@ from typing import Any
 
 import numpy as np
 
+import strat_env
 from strat_env import checks, limits
-from strat_env.agents.arenas import Refused
 from strat_env.agents.catalogue import METHODS
 from strat_env.agents.references import REFERENCE_LINES, BestFixed
-from strat_env.training.plan.edits import SCENARIO_FIELDS
-from strat_env.training.plan.lineup import REFERENCE, Entry, entries_for, identity_of, load_learners
+from strat_env.agents.tasks import Refused, Task
+from strat_env.agents.tasks.edits import SCENARIO_FIELDS
+from strat_env.training.plan.lineup import REFERENCE, Entry, entries_for, load_learners
 from strat_env.training.plan.seeds import episode_seeds
-from strat_env.training.plan.tasks import Task
-from strat_env.training.store.fingerprints import describe, digest, fingerprint
+from strat_env.training.plan.tasks import task_identity, task_of
+from strat_env.training.store.descriptions import describe
+from strat_env.training.store.fingerprints import digest, fingerprint
 
 
 @dataclass(frozen=True)
 class Cell:
     """One task at one point of the grid. Learners are ranked within a cell.
 
-    parameters: each swept value, as a table shows it.
-    left_out: the default learners that cannot play here.
-    reference: it plays each episode once, for the scoring of all, whether or not it is listed."""
+    Attributes:
+        parameters: Each swept value, as a table shows it.
+        listed: The learners that are ranked.
+        left_out: The default learners that cannot play here.
+        reference: The reference line, which plays each episode once for the scoring of all, listed or not.
+    """
 
     environment: Task
     parameters: dict[str, Any]
@@ -37,13 +42,13 @@ class Cell:
     @classmethod
     def of(cls, task: Task, parameters: dict[str, Any], entries: list[Entry], left_out: list[Refused]) -> "Cell":
         found, _ = entries_for([(task.reference, task.reference)] if task.reference else [], task, {}, ())
-        if not task.arena.is_plain:  # trials on a user's reward are costly, so they are not run unasked
-            found += [one for one in entries if one.name == BestFixed.name and one.track == REFERENCE]
+        if not task.is_plain:  # trials on a user's reward are costly, so they are not run unasked
+            found += [entry for entry in entries if entry.name == BestFixed.name and entry.track == REFERENCE]
         return cls(task, parameters, entries, left_out, next(iter(found), None))
 
     @property
     def entries(self) -> list[Entry]:
-        """All that play."""
+        """All the entries that play."""
         return [*self.listed, self.reference] if self.reference else self.listed
 
     @property
@@ -57,6 +62,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Plan:
+    """The cells of a comparison, and the seeds of the episodes that are played in each."""
+
     cells: list[Cell]
     seeds: list[int]
     # Equal for two plans if and only if their results may share a folder.
@@ -73,13 +80,10 @@ class Plan:
         seeds: int,
         seed: int,
         training_seeds: int,
-        default_learners: Sequence[str] = (),
     ) -> "Plan":
-        """If `learners` is None, each cell has those built-in ones that can play there, or of `default_learners`."""
-        seeds, seed = (
-            checks.count("seeds", seeds, limit=limits.EPISODES),
-            checks.count("seed", seed, at_least=0),
-        )
+        """Lays out a comparison. If `learners` is None, each cell has the built-in ones that can play there."""
+        seeds = checks.count("seeds", seeds, limit=limits.EPISODES)
+        seed = checks.count("seed", seed, at_least=0)
         training = range(seed, seed + checks.count("training_seeds", training_seeds, limit=limits.TRAINING_SEEDS))
         ids, axes, keywords = listed(envs), _axes(grid or {}), dict(keywords or {})
         if not ids:
@@ -87,22 +91,23 @@ class Plan:
         points = checks.count(
             "the size of the sweep", len(ids) * math.prod(map(len, axes.values())), limit=limits.SWEEP_POINTS
         )
-        given = list(default_learners or METHODS) if learners is None else learners
+        given = list(METHODS) if learners is None else learners
         named = load_learners(given if isinstance(given, Mapping) else listed(given))
         checks.count("the number of episodes", points * len(named) * seeds, limit=limits.EPISODES)
 
-        made: dict[tuple[Any, ...], Task] = {}
+        tasks: dict[tuple[Any, ...], Task] = {}
         cells = []
         for env_id, point in itertools.product(ids, itertools.product(*map(_labelled, axes.values()))):
             labels = {name: label for name, (label, _) in zip(axes, point, strict=True)}
             values = {name: value for name, (_, value) in zip(axes, point, strict=True)}
             changes, settings = split_keywords(keywords | values, [name for name, _ in named])
             key = env_id, *(repr(label) for name, label in labels.items() if name in changes)
-            if key not in made:
-                made[key] = Task.of(env_id, changes)
-            task = made[key]
+            if key not in tasks:
+                tasks[key] = task_of(env_id, changes)
+            task = tasks[key]
             idle = set(REFERENCE_LINES) - set(task.reference_lines) if learners is None else set()
-            entries, refusals = entries_for([one for one in named if one[0] not in idle], task, settings, training)
+            playing = [(name, learner) for name, learner in named if name not in idle]
+            entries, refusals = entries_for(playing, task, settings, training)
             if refusals and (learners is not None or not entries):
                 raise refusals[0]
             cells.append(Cell.of(task, labels, entries, refusals))
@@ -112,7 +117,7 @@ class Plan:
     def of_cells(cls, cells: list[Cell], seeds: int, seed: int) -> "Plan":
         if len({cell.title for cell in cells}) < len(cells):
             raise ValueError("an environment, or a value of the grid, is listed twice")
-        entrants = [(cell, one) for cell in cells for entry in cell.listed for one in entry.entrants]
+        entrants = [(cell, entrant) for cell in cells for entry in cell.listed for entrant in entry.entrants]
         checks.count("the number of episodes", len(entrants) * seeds, limit=limits.EPISODES)
         checks.count(
             "the number of steps",
@@ -121,9 +126,9 @@ class Plan:
         )
         described = [
             {
-                "env": cell.environment.identity(),
+                "env": task_identity(cell.environment),
                 "parameters": cell.columns,
-                "learners": {one.name: [identity_of(entrant) for entrant in one.entrants] for one in cell.listed},
+                "learners": {entry.name: [describe(entrant) for entrant in entry.entrants] for entry in cell.listed},
             }
             for cell in cells
         ]
@@ -132,11 +137,11 @@ class Plan:
     @property
     def default_folder(self) -> Path:
         name = self.cells[0].environment.spec.name.lower()
-        return Path("results", f"{name}-{digest(self.settings)[:8]}")
+        return Path("results", f"{name}-{digest([strat_env.__version__, self.settings])[:8]}")
 
 
 def listed(given: Any) -> list[Any]:
-    """From a list, one value, or names with commas between them."""
+    """Returns a list, given a list, one value, or names with commas between them."""
     if isinstance(given, str):
         return [part.strip() for part in given.split(",") if part.strip()]
     return list(given) if isinstance(given, list | tuple) else [given]
@@ -151,9 +156,9 @@ def _axes(grid: Mapping[str, Any]) -> dict[str, list[Any]]:
 
 
 def _labelled(values: list[Any]) -> list[tuple[Any, Any]]:
-    """Values that differ but read alike, as two lambdas do, are numbered."""
+    """Returns each value with its label. Values that differ but read alike, as two lambdas do, are numbered."""
     labels = [_label(value) for value in values]
-    if len(set(map(repr, labels))) < len(values) == len(set(map(fingerprint, values))):
+    if len(set(map(repr, labels))) < len(values) == len({fingerprint(value).digest for value in values}):
         labels = [f"#{number} {label}" for number, label in enumerate(labels, 1)]
     return list(zip(labels, values, strict=True))
 
@@ -166,7 +171,7 @@ def _label(value: Any) -> Any:
 def split_keywords(
     values: Mapping[str, Any], learners: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The environment's keywords, and `<learner>.<setting>` by learner."""
+    """Returns the environment's keywords, and each `<learner>.<setting>` by learner."""
     changes: dict[str, Any] = {}
     settings: dict[str, dict[str, Any]] = {}
     for name, value in values.items():

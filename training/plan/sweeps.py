@@ -10,8 +10,8 @@ from strat_env.agents.catalogue import METHODS
 from strat_env.files.schema import Section, parse, require_version
 from strat_env.files.text import read_toml
 from strat_env.training.plan.plan import Plan
-from strat_env.training.plan.recipes import TRAINERS
 from strat_env.training.plan.tasks import CUSTOM
+from strat_env.training.rl.trainers import TRAINERS
 
 VERSION = 1
 
@@ -29,7 +29,7 @@ class _Sweep(Section):
 
 
 def plan_from_file(path: Path, more_learners: Sequence[str] = ()) -> Plan:
-    """Paths in the file are relative to it."""
+    """Lays out the comparison that a sweep file describes. Paths in the file are relative to it."""
     data = read_toml(path)
     try:
         require_version("sweep file", data.get("version", VERSION), VERSION)
@@ -37,7 +37,7 @@ def plan_from_file(path: Path, more_learners: Sequence[str] = ()) -> Plan:
         keywords = ({"scenario": sweep.scenario} if sweep.scenario else {}) | _flattened(sweep.set)
         keywords = {name: _value(name, value, path.parent) for name, value in keywords.items()}
         grid = {
-            name: [_value(name, one, path.parent) for one in values] if isinstance(values, list) else values
+            name: [_value(name, value, path.parent) for value in values] if isinstance(values, list) else values
             for name, values in _flattened(sweep.grid).items()
         }
         if "envs" not in data and "scenario" not in keywords | grid:
@@ -57,7 +57,7 @@ def plan_from_file(path: Path, more_learners: Sequence[str] = ()) -> Plan:
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML reads `oracle.epsilon = …` as a table within a table."""
+    """Returns the values by their dotted keys. TOML reads `oracle.epsilon = …` as a table within a table."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
@@ -71,6 +71,7 @@ def _value(name: str, value: Any, folder: Path) -> Any:
 
 
 def _learner(name: str, folder: Path) -> str | Path:
+    """Returns the path of a policy or a module that lies beside the sweep file, or else the name as it is."""
     beside = folder / name
     if name not in (*METHODS, *TRAINERS) and beside.is_dir():
         return beside

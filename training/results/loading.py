@@ -12,7 +12,7 @@ from strat_env.training.store import folders, stored_tables
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """docs/comparing.md lists the columns. A table that does not apply is empty.
+    """The tables of a comparison, whose columns docs/results.md lists. A table that does not apply is empty.
 
     `steps, episodes, summary = results` works too.
     """
@@ -31,6 +31,7 @@ class Results:
 
 
 def load_results(folder: str | Path) -> Results:
+    """Reads the tables in a folder that `compare` or `sweep` wrote, with this or an earlier version."""
     path = Path(folder)
     record = folders.read_record(path, "comparison")
     return Results(**stored_tables.read_tables(path), settings=record)

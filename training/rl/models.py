@@ -8,13 +8,15 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from strat_env.sb3 import StratVecEnv
-from strat_env.training.plan.recipes import Recipe
 from strat_env.training.plan.seeds import seeds_for_training
-from strat_env.training.rl.settings import OWN_KEYS, algorithm_class
+from strat_env.training.rl.algorithms import NETWORK_KEYS, OWN_KEYS, algorithm_class
+from strat_env.training.rl.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class _FallingToZero:
+    """A learning rate that falls linearly over the training."""
+
     start: float
 
     def __call__(self, progress_remaining: float) -> float:
@@ -30,7 +32,7 @@ def make_envs(recipe: Recipe, count: int) -> VecEnv:
 def make_model(recipe: Recipe) -> Any:
     values = recipe.hyperparameters
     arguments = {key: value for key, value in values.items() if key not in OWN_KEYS}
-    network = {key: values[key] for key in ("net_arch", "log_std_init", "lstm_hidden_size") if key in values}
+    network = {key: values[key] for key in NETWORK_KEYS if key in values}
     envs = make_envs(recipe, int(values["n_envs"]))
     if values.get("decay_learning_rate"):
         arguments["learning_rate"] = _FallingToZero(values["learning_rate"])

@@ -1,10 +1,10 @@
-"""The state from which training goes on. It holds none of our own objects, so that our code can change.
+"""The state from which an interrupted training goes on.
 
 The environments are stored as the actions that they were given: with the recipe's seed, those decide their state.
 """
 
 import io
-import math
+import pickle
 import random
 import warnings
 from typing import Any
@@ -15,17 +15,15 @@ import torch
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from strat_env.arrays import Array
-from strat_env.training.plan.recipes import Recipe
-from strat_env.training.rl.folder import RESUME
 from strat_env.training.rl.models import make_model
-from strat_env.training.store.migrations import read_training_state
+from strat_env.training.rl.policy import RESUME
+from strat_env.training.rl.recipe import Curve, Recipe
 from strat_env.training.store.outputs import OutputFolder
-
-Curve = list[dict[str, float]]
+from strat_env.training.store.sources import are_unchanged, late_files
 
 
 class _Recorded(VecEnvWrapper):
-    """Remembers every action since its reset."""
+    """A wrapper that remembers every action since its reset."""
 
     def __init__(self, envs: VecEnv) -> None:
         super().__init__(envs)
@@ -59,6 +57,7 @@ def save(model: Any, curve: Curve, folder: OutputFolder) -> None:
         "returns": normaliser.returns,
         "actions": np.array(normaliser.venv.actions_taken),
         "curve": curve,
+        "late_files": late_files.beyond(()),
         # Stable-Baselines3 draws from all of these.
         "generators": (random.getstate(), np.random.get_state(), torch.get_rng_state()),  # noqa: NPY002
     }
@@ -67,16 +66,16 @@ def save(model: Any, curve: Curve, folder: OutputFolder) -> None:
 
 
 def model_so_far(recipe: Recipe, folder: OutputFolder) -> tuple[Any, Curve]:
-    """The model and the learning curve at the last checkpoint, or else at the start."""
+    """Returns the model and the learning curve at the last checkpoint, or else at the start."""
     path = folder.path / RESUME
     if path.exists():
         try:
             if folder.has_changed(RESUME):
                 raise ValueError("it is not as it was written")
             with path.open("rb") as stream:
-                return _restored(_new_model(recipe), read_training_state(stream))
+                return _restored(_new_model(recipe), pickle.load(stream))
         except Exception as error:  # a damaged pickle can raise anything
-            warnings.warn(f"{path} is damaged ({str(error)[:100]}), so training starts again", stacklevel=2)
+            warnings.warn(f"{path} is damaged or outdated ({error!s:.100}), so training starts again", stacklevel=2)
     return _new_model(recipe), []
 
 
@@ -88,31 +87,28 @@ def _new_model(recipe: Recipe) -> Any:
 
 
 def _restored(new: Any, state: dict[str, Any]) -> tuple[Any, Curve]:
-    """Where the episodes that were under way cannot be rebuilt, new ones start."""
+    if not are_unchanged(state["late_files"]):
+        raise ValueError("a file of yours has changed since")
     envs, normaliser = new.get_vec_normalize_env().venv, state["normaliser"]
-    rebuilt = state["actions"] is not None and np.array_equal(_replayed(envs, state["actions"]), normaliser.old_obs)
+    observations = envs.reset()
+    for actions in state["actions"]:
+        observations, *_ = envs.step(actions)
     normaliser.set_venv(envs)
     # The schedule is ours, so it is the recipe's and not the file's.
     unstored = {"seed": None, "learning_rate": new.learning_rate, "lr_schedule": None}
+    # Where a user's environment does not repeat itself, the episodes that were under way give way to new ones.
+    repeats = np.array_equal(observations, normaliser.old_obs)
     model = type(new).load(
-        io.BytesIO(state["model"]), normaliser, device="cpu", force_reset=not rebuilt, custom_objects=unstored
+        io.BytesIO(state["model"]), normaliser, device="cpu", force_reset=not repeats, custom_objects=unstored
     )
     if state["replay_buffer"] is not None:
         model.replay_buffer = state["replay_buffer"]
-    if rebuilt:
+    if repeats:
         normaliser.returns = state["returns"]
         if state["lstm_states"] is not None:
             model._last_lstm_states = state["lstm_states"]
-    python, numpy, tensors = state["generators"]
-    random.setstate(python)
-    np.random.set_state(numpy)  # noqa: NPY002
-    torch.set_rng_state(tensors)
-    return model, [{"mean_reward": math.nan} | point for point in state["curve"]]  # 0.1.0 did not measure it
-
-
-def _replayed(envs: VecEnv, actions: Array) -> Any:
-    """The last observations."""
-    observations = envs.reset()
-    for one in actions:
-        observations, *_ = envs.step(one)
-    return observations
+    python_state, numpy_state, torch_state = state["generators"]
+    random.setstate(python_state)
+    np.random.set_state(numpy_state)  # noqa: NPY002
+    torch.set_rng_state(torch_state)
+    return model, state["curve"]

@@ -1,1 +1,1 @@
-"""Output folders: their formats, fingerprints, resuming and migrations."""
+"""Output folders: how their files are written and read, and when the work in them still counts."""

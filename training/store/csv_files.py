@@ -26,12 +26,15 @@ _TEXT_COLUMNS = (
 
 
 def cell(value: Any) -> Any:
+    """Returns a value as it is written: blank for NaN and None, and with an apostrophe before a formula."""
     if isinstance(value, str):
         return f"'{value}" if value.startswith(_GUARDED) else value
     return "" if value is None or (isinstance(value, float) and math.isnan(value)) else value
 
 
 class Table:
+    """A CSV file that is being written, row by row."""
+
     def __init__(self, stream: IO[bytes], columns: Sequence[str]) -> None:
         self._writer, self.columns = csv.writer(codecs.getwriter("utf-8")(stream)), list(columns)
         self._writer.writerow(columns)
@@ -40,13 +43,14 @@ class Table:
         self._writer.writerow([cell(row.get(column)) for column in self.columns])
 
     def add_block(self, shared: Mapping[str, Any], varying: Mapping[str, list[Any]]) -> None:
-        """Many rows, whose varying columns are numbers."""
+        """Adds many rows, whose varying columns are numbers."""
         count = len(next(iter(varying.values())))
         columns = [varying.get(column) or [cell(shared.get(column))] * count for column in self.columns]
         self._writer.writerows(zip(*columns, strict=True))
 
 
 def read(path: Path) -> pd.DataFrame:
+    """Reads a file that `Table` wrote. Names such as "NA" and "007" stay text."""
     header = pd.read_csv(path, nrows=0).columns
     texts = [column for column in header if column in _TEXT_COLUMNS]
     frame = pd.read_csv(

@@ -1,235 +1,169 @@
-"""What stands for a value in a stored folder, the same in every process and wherever our code lies.
+"""A fingerprint is a digest of all that decides how a value behaves: its state, and the user's code that it reaches.
 
-A description is readable plain data, without code: it tells whether two runs may share a folder. A fingerprint is a
-digest of all that decides how the value behaves: its state, its code, and whatever that code names. Finished work
-is reused on the strength of it, so where it cannot tell it errs towards "different". A pickle would do for
-neither: it names an imported function without its code, and differs from one process to the next.
+Finished work is reused on the strength of it, so where it cannot tell it errs towards "different". joblib hashes the
+state, and `sources` the files. strat-env's own code counts by its version.
 """
 
 import functools
 import hashlib
 import inspect
 import json
-import os
 import random
 import sys
-import sysconfig
 import uuid
-from abc import ABCMeta
-from collections.abc import Iterator, Mapping
-from dataclasses import is_dataclass
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, is_dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
+import cloudpickle
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+from joblib.hashing import NumpyHasher
 from scipy import stats
 
-from strat_env.linear.problem import LinearProblem
-from strat_env.model.population import Population
-from strat_env.training.store.stable_names import (
-    fields_of,
-    first_fields,
-    idle_fields,
-    is_ours,
-    label_of,
-    name_of,
-    stored_keywords,
-)
+from strat_env.training.store import sources
+from strat_env.training.store.sources import Source
 
-__all__ = ["describe", "digest", "environment_parts", "fingerprint", "stored_keywords", "words_in"]
-
-_DEEPEST = 8
-_PLAIN = (type(None), bool, int, float, complex, str, bytes)
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib"))
 # Every scipy distribution holds numpy's. They are seeded anew for each episode, so their state decides nothing.
 _GLOBAL_GENERATORS = (stats.norm.random_state, inspect.getattr_static(random, "random").__self__)
 
 
+@dataclass(frozen=True)
+class Fingerprint:
+    """A value's digest, the files of the user's modules that it needs, and whether it runs any code of the user's."""
+
+    digest: str
+    sources: dict[str, Source]
+    has_users_code: bool
+
+
 def digest(data: Any) -> str:
-    """Of bytes, or of what JSON can hold."""
+    """Returns a short digest of bytes, or of what JSON can hold."""
     content = data if isinstance(data, bytes) else json.dumps(data, sort_keys=True).encode()
     return hashlib.sha256(content).hexdigest()[:20]
 
 
-def describe(value: Any, depth: int = 0) -> Any:
-    """It leaves out code, so that a learner whose fault has been mended can go on in its folder."""
-
-    def inner(part: Any) -> Any:
-        return describe(part, depth + 1)
-
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, float) and not np.isfinite(value):
-        return str(value)
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, Population | LinearProblem):
-        return describe(value.identity())
-    if hasattr(value, "__array__") and not isinstance(value, type):
-        return fingerprint(value)
-    if depth > _DEEPEST:
-        return name_of(type(value))
-    if isinstance(value, Mapping):
-        return {str(key): inner(part) for key, part in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [inner(part) for part in value]
-    if isinstance(value, set | frozenset):
-        return sorted((inner(part) for part in value), key=str)
-    if isinstance(value, functools.partial):
-        return inner({"function": value.func, "arguments": value.args, "keywords": value.keywords})
-    if inspect.ismodule(value):
-        return value.__name__
-    definition = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
-    found = {"type": name_of(definition) or repr(definition)}
-    if inspect.isfunction(value):
-        held = [cell.cell_contents for cell in value.__closure__ or ()] + list(value.__defaults__ or ())
-        return found | ({"holds": inner(held)} if held else {})
-    if definition is value:
-        return found
-    settings = fields_of(value) if is_dataclass(value) else _settings_of(value)
-    return found | {key: inner(part) for key, part in settings.items()}
-
-
-def _settings_of(value: Any) -> dict[str, Any]:
-    """Private attributes that are not plain values are taken for caches."""
-    slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
-    held = getattr(value, "__dict__", {}) | {name: getattr(value, name, None) for name in slots}
-    return {key: part for key, part in held.items() if key[0] != "_" or isinstance(part, int | float | str)}
-
-
-def fingerprint(value: Any) -> str:
-    summary = hashlib.sha256()
-    for token, _ in _walk(value):
-        summary.update(token)
-    return summary.hexdigest()[:20]
+def fingerprint(value: Any, plugins: Iterable[str] = ()) -> Fingerprint:
+    """Returns the value's fingerprint, which is the same in every process. `plugins` are modules that count too."""
+    hasher = _Hasher()
+    try:
+        state = hasher.hash(value)
+    except Exception:  # whatever pickling raises
+        state = uuid.uuid4().hex
+    modules = {*hasher.modules, *plugins}
+    files = sources.reached_from(modules | hasher.imported)
+    installed = {package: sources.installed_digest(package) for package in {name.split(".")[0] for name in modules}}
+    return Fingerprint(
+        digest([state, sources.digests(files), installed]), files, any(map(sources.is_users_module, modules))
+    )
 
 
 def environment_parts(spec: EnvSpec, keywords: Mapping[str, Any]) -> list[Any]:
-    """What an environment's fingerprint is taken of: its id, its keywords, and what a user registered under that id."""
-    makers = [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
-    loaded = [load_env_creator(one) if isinstance(one, str) else one for one in makers]
-    own = [loaded, [wrapper.kwargs for wrapper in spec.additional_wrappers], spec.max_episode_steps]
-    is_plain = len(loaded) == 1 and is_ours(label_of(loaded[0])) and spec.max_episode_steps is None
-    return [spec.id, stored_keywords(keywords), *([] if is_plain else own)]
+    """Returns all that decides an environment: its id, its keywords, and whatever is registered under that id."""
+    entry_points = [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
+    makers = [load_env_creator(point) if isinstance(point, str) else point for point in entry_points]
+    wrapper_keywords = [wrapper.kwargs for wrapper in spec.additional_wrappers]
+    return [spec.id, dict(keywords), makers, wrapper_keywords, spec.max_episode_steps]
 
 
-def words_in(value: Any) -> set[str]:
-    """Every text that its fingerprint covers, the stable names of the classes and functions that it reaches too."""
-    return {one for _, one in _walk(value) if type(one) is str}
+def _is_ours(cls: type) -> bool:
+    return str(cls.__module__).partition(".")[0] == "strat_env"
 
 
-def _walk(value: Any) -> Iterator[tuple[bytes, Any]]:
-    """All that the value reaches, each with the bytes that stand for it."""
-    waiting = [value]
-    seen: dict[int, tuple[int, Any]] = {}  # it keeps each value alive, so that no id comes twice
-    while waiting:
-        one = waiting.pop()
-        if type(one) in _PLAIN:
-            yield hashlib.sha256(one if isinstance(one, bytes) else repr(one).encode()).digest(), one
-        elif id(one) in seen:
-            yield b"again %d;" % seen[id(one)][0], one
-        else:
-            if not isinstance(one, tuple):  # whether equal tuples are one object is an accident
-                seen[id(one)] = len(seen), one
-            parts = _parts(one)
-            yield f"{_kind_of(one)} of {len(parts)};".encode(), one
-            waiting += parts
+def has_identity(value: Any) -> bool:
+    """Tells whether this is one of our objects that say what they are, as a table does by a digest of its rows."""
+    return any(_is_ours(base) and "identity" in vars(base) for base in type(value).__mro__)
 
 
-def _kind_of(value: Any) -> str:
-    kind = type(value)
-    if kind is ABCMeta and is_ours(value.__module__):  # whether our class has abstract bases is layout too
-        return "type"
-    return str(name_of(kind).rpartition(".")[2] if is_ours(kind.__module__) else kind.__name__)
+def compared_fields(value: Any) -> dict[str, Any]:
+    """Returns the fields of a dataclass that its equality goes by."""
+    return {field.name: getattr(value, field.name) for field in fields(value) if field.compare}
 
 
-def _parts(value: Any) -> list[Any]:
-    if type(value) in (list, tuple):
-        return list(value)
-    if type(value) is dict:
-        return list(value.items())
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    if isinstance(value, os.PathLike):
-        return [os.fspath(value)]
-    if any(value is one for one in _GLOBAL_GENERATORS):
-        return []
-    if isinstance(value, Population | LinearProblem):
-        return [value.identity()]
-    if isinstance(value, np.ndarray | np.generic):
-        return [str(value.dtype), value.shape, value.tolist() if value.dtype == object else value.tobytes()]
-    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        return [value.detach().cpu().double().numpy()]
-    if inspect.isroutine(value) or isinstance(value, type | ModuleType | CodeType | property):
-        return _definition(value)
-    if is_dataclass(value) and is_ours(type(value).__module__):
-        held = fields_of(value)
-        first = [held.pop(name) for name in first_fields(type(value)) if name in held]
-        return [type(value), *first, *sorted(held.items())]
-    return _state(value)
+class _Hasher(NumpyHasher):
+    """joblib's hasher, with stand-ins for what a pickle would only name, or would fill with caches and addresses.
+
+    A user's functions and classes count as they are in memory, since those of a notebook have no file.
+    """
+
+    dispatch_table = cloudpickle.Pickler.dispatch_table
+
+    def __init__(self) -> None:
+        super().__init__(hash_name="sha256")
+        self.modules: set[str] = set()  # those that define what was met
+        self.imported: set[str] = set()  # those that the functions which were met import
+
+    def memoize(self, value: Any) -> None:
+        if not isinstance(value, tuple):  # whether equal tuples are one object is an accident
+            super().memoize(value)
+
+    def reducer_override(self, value: Any) -> Any:
+        stand_in = self._stand_in(value)
+        # As the state of a dummy object, a stand-in may refer back to its value.
+        return NotImplemented if stand_in is None else (object, (), stand_in)
+
+    def _stand_in(self, value: Any) -> list[Any] | None:
+        if value is object or type(value) in (bool, int, float, str, bytes, tuple, list, dict):
+            return None
+        if isinstance(value, type):
+            return self._class(value)
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        if isinstance(value, ModuleType):
+            return self._module(value)
+        if isinstance(value, CodeType):  # without the file's name, which a notebook makes up anew
+            return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+        if isinstance(value, frozenset):
+            return [set(value)]
+        if isinstance(value, functools.cached_property):
+            return [value.func]
+        if inspect.getattr_static(value, "__wrapped__", None):  # as by functools.cache or numba
+            return [value.__wrapped__]
+        if any(value is generator for generator in _GLOBAL_GENERATORS):
+            return ["global generator"]
+        if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+            return [value.detach().cpu().double().numpy()]
+        if has_identity(value):
+            return [type(value), value.identity()]
+        if is_dataclass(value) and _is_ours(type(value)):
+            return [type(value), compared_fields(value)]
+        return None
+
+    def _is_users(self, module: str) -> bool:
+        self.modules.add(module)
+        return sources.is_users_module(module)
+
+    def _class(self, cls: type) -> list[Any]:
+        name = [cls.__module__, cls.__qualname__]
+        if not self._is_users(str(cls.__module__)):
+            return name
+        members = {
+            key: member
+            for key, member in vars(cls).items()
+            if inspect.isfunction(member) or not key.startswith(("__", "_abc_"))
+        }
+        return [*name, cls.__bases__, members]
+
+    def _function(self, function: FunctionType) -> list[Any]:
+        code, scope = function.__code__, function.__globals__
+        name = [function.__module__, function.__qualname__, getattr(function, "__wrapped__", None)]
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        if not self._is_users(scope.get("__name__", "__main__")):
+            return [*name, closure] if "<locals>" in function.__qualname__ else name
+        self.imported.update(sources.imported_by(code, scope.get("__package__")))
+        used = {word for block in sources.nested_code(code) for word in block.co_names}
+        used_globals = {key: scope[key] for key in used & scope.keys()}
+        return [*name, code, closure, function.__defaults__, function.__kwdefaults__, used_globals]
+
+    def _module(self, module: ModuleType) -> list[Any]:
+        if not self._is_users(module.__name__):
+            return [module.__name__]
+        # A script may have set these since the file was read.
+        plain = {key: value for key, value in vars(module).items() if isinstance(value, int | float | str)}
+        return [module.__name__, {key: value for key, value in plain.items() if not key.startswith("__")}]
 
 
-def _state(value: Any) -> list[Any]:
-    """As `copy` sees it: that covers private attributes, slots and extension types."""
-    try:
-        reduced = value.__reduce_ex__(4)
-    except Exception:
-        return [uuid.uuid4().hex]
-    if isinstance(reduced, str):  # a global, such as a ufunc
-        return [reduced, getattr(value, "__wrapped__", None)]
-    state = reduced[2] if len(reduced) > 2 else None
-    if isinstance(state, dict) and (idle := idle_fields(type(value), state)):  # a user's subclass of ours
-        reduced = (*reduced[:2], {key: state[key] for key in state if key not in idle} or None, *reduced[3:])
-    return [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]
-
-
-def _definition(value: Any) -> list[Any]:
-    """Without line numbers, so that a new comment changes nothing."""
-    if isinstance(value, CodeType):
-        return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
-    if isinstance(value, ModuleType):
-        has_file = getattr(value, "__file__", None) and not is_ours(value.__name__)
-        return [value.__name__, Path(str(value.__file__)).read_bytes() if has_file else None]
-    if isinstance(value, property):
-        return [value.fget]
-    module = label_of(value)
-    found = [module, name_of(value)]
-    found += [getattr(value, name, None) for name in ("__self__", "__func__", "func", "__wrapped__")]
-    if isinstance(value, FunctionType):
-        found += [cell.cell_contents for cell in value.__closure__ or ()]
-    if is_ours(module):  # the version of strat-env stands for its code
-        return found
-    if _is_installed(module):
-        return [*found, sys.modules[module]]
-    if isinstance(value, FunctionType):
-        found += [value.__code__, value.__defaults__, value.__kwdefaults__, _named_by(value)]
-    elif isinstance(value, type):
-        members = [(name, one) for name, one in vars(value).items() if not _is_bookkeeping(name, one)]
-        found += [value.__bases__, members]
-    return found
-
-
-def _named_by(function: FunctionType) -> list[Any]:
-    """The globals that it uses, and what it takes from modules of the user's own."""
-    names, codes = set(), [function.__code__]
-    for code in codes:
-        names |= set(code.co_names)
-        codes += [one for one in code.co_consts if isinstance(one, CodeType)]
-    named = [function.__globals__[name] for name in sorted(names & function.__globals__.keys())]
-    own = [one for one in named if isinstance(one, ModuleType) and not _is_installed(one.__name__)]
-    return [named, [vars(one)[name] for one in own for name in sorted(names & vars(one).keys())]]
-
-
-def _is_bookkeeping(name: str, member: Any) -> bool:
-    return name == "_abc_impl" or (name.startswith("__") and not inspect.isroutine(member))
-
-
-def _is_installed(module: str) -> bool:
-    if module == "__main__":  # the user's script, even where an installed program such as a profiler runs it
-        return False
-    file = getattr(sys.modules.get(module), "__file__", None) or ""
-    return module in sys.modules and (module in sys.builtin_module_names or file.startswith(_INSTALLED))
+def __getattr__(name: str) -> Any:  # until every caller imports it from descriptions
+    if name == "describe":
+        return __import__("strat_env.training.store.descriptions", fromlist=["describe"]).describe
+    raise AttributeError(name)

@@ -183,9 +183,6 @@ class OutputFolder:
             warnings.warn(f"{self.path / name} is not as strat-env wrote it, so the new one is {free}", stacklevel=2)
         return self.write(free, content)
 
-    def adopt(self, name: str) -> None:
-        self._record(name, _checksum(self.path / name))
-
     def remove(self, name: str) -> None:
         """Deletes a file if it is as we wrote it. Otherwise it is the user's from now on."""
         if self.is_as_written(name):

@@ -15,7 +15,7 @@ _WHERE = r"^env$|^param\."
 
 
 def read_tables(path: Path) -> dict[str, pd.DataFrame]:
-    """By name. A table that does not apply is empty."""
+    """Returns the tables by name. A table that does not apply is empty."""
     folder, record = OutputFolder(path), folders.read_record(path, "comparison")
     tables = {name: _read(folder, f"{name}.csv", name in _NEEDED) for name in (*_NEEDED, *_OPTIONAL)}
     for name in tables:  # each is held against those before it
@@ -48,7 +48,7 @@ def _read(folder: OutputFolder, name: str, needed: bool) -> pd.DataFrame:
 
 
 def _has_every_row(name: str, tables: dict[str, pd.DataFrame], settings: dict[str, Any]) -> bool:
-    """For a table without a checksum, as those of version 0.1.0 are."""
+    """Counts the rows of a table that has no checksum, as those of version 0.1.0 have not."""
     table, summary, episodes = tables[name], tables["summary"], tables["episodes"]
     try:
         entrants = [entrants for cell in settings["cells"] for entrants in cell["learners"].values()]
@@ -72,7 +72,7 @@ def _has_every_row(name: str, tables: dict[str, pd.DataFrame], settings: dict[st
 
 
 def _last_episode_is_whole(steps: pd.DataFrame, starts: Any) -> bool:
-    """Whether it is as long as the one before it, where that was played in the same environment."""
+    """Tells whether the last episode is as long as the one before it, where that was played in the same environment."""
     if len(starts) < 2:
         return True
     where = steps.iloc[starts[-2:]].filter(regex=_WHERE)

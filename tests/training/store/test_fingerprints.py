@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 import threading
-from dataclasses import make_dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import gymnasium as gym
@@ -11,11 +11,12 @@ import torch
 from own_learners import Constant
 from support import KINDS, ROOT, gaussian, make
 
-from strat_env import Noisy, Rational
+from strat_env import Rational
 from strat_env.agents import from_policy
 from strat_env.training import compare, train
 from strat_env.training.plan.plugins import import_user_module
-from strat_env.training.store.fingerprints import describe, environment_parts, fingerprint
+from strat_env.training.store import fingerprints
+from strat_env.training.store.fingerprints import environment_parts
 
 SHORT = {"keywords": {"horizon": 2}, "seeds": 10}
 SOURCE = """
@@ -58,6 +59,10 @@ class Mine(Base):
 """
 
 
+def fingerprint(value):
+    return fingerprints.fingerprint(value).digest
+
+
 def made_from(source):
     scope = {"__name__": "__main__"}
     exec(source, scope)
@@ -78,11 +83,11 @@ def test_a_fingerprint_is_the_same_in_another_process():
     ending = """
 from support import KINDS
 from strat_env.training.store.fingerprints import fingerprint
-print(fingerprint([Mine(), [make() for make in KINDS.values()]]))"""
+print(fingerprint([Mine(), [make() for make in KINDS.values()]]).digest)"""
     printed = {
         subprocess.check_output(
             [sys.executable, "-c", SOURCE + ending],
-            env=os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(ROOT / "tests")},
+            env=os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'tests'}"},
         )
         for seed in "12"
     }
@@ -165,12 +170,10 @@ def test_two_files_of_one_name_are_not_taken_for_each_other(tmp_path, monkeypatc
         import_user_module(str(tmp_path / "b/twin.py"))
 
 
-def test_moving_our_class_or_giving_it_a_field_changes_nothing_while_that_is_at_its_default():
-    moved = make_dataclass("Noisy", ["sigma", ("later", float, 0.0)])
-    moved.__module__ = "strat_env.elsewhere"
-    for stand_in in (fingerprint, describe):
-        assert stand_in(moved(0.3)) == stand_in(Noisy(0.3)) != stand_in(moved(0.3, later=1.0))
-    assert fingerprint(Noisy(0.3, margin=0.1)) != fingerprint(Noisy(0.3))
+def test_a_setting_that_a_script_changes_in_a_users_module_counts(monkeypatch):
+    before = fingerprint(Constant())
+    monkeypatch.setattr(Constant, "needs", ("cost",))
+    assert fingerprint(Constant()) != before
 
 
 def test_a_users_own_id_counts_by_its_code_and_its_time_limit():

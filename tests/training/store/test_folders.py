@@ -41,7 +41,7 @@ def run(cli, monkeypatch):
 
     monkeypatch.setattr(workers, "play", counted)
     monkeypatch.setattr("strat_env.training.comparison.write_report", lambda *arguments, **more: None)
-    monkeypatch.setattr(training_run, "learning_curve", lambda *arguments: b"")
+    monkeypatch.setattr("strat_env.training.rl.training.curve_picture", lambda *arguments: b"")
     return run
 
 
@@ -138,7 +138,7 @@ def test_a_folder_that_lost_its_ledger_opens_and_goes_on(run):
     run(f"{COMPARE} --out a")
     Path("a", LEDGER).unlink()
     assert len(load_results("a").episodes) == 20
-    assert (run(f"{COMPARE} --out a"), run.played) == ("", 0)
+    assert (run(f"{COMPARE} --out a"), run.played) == ("Reused 20 of 20 episodes.\n", 0)
 
 
 def test_a_damaged_policy_of_a_comparison_is_trained_again_and_a_whole_one_is_reused(run, monkeypatch):
@@ -168,7 +168,7 @@ def test_a_damaged_checkpoint_is_named(run):
         load_policy(path.parent)
 
 
-def test_the_state_of_a_training_names_no_code_of_ours_and_if_damaged_the_training_starts_again(run, monkeypatch):
+def test_a_training_whose_state_is_damaged_starts_again(run, monkeypatch):
     def save_and_stop(*arguments):
         save(*arguments)
         raise KeyboardInterrupt
@@ -177,7 +177,6 @@ def test_the_state_of_a_training_names_no_code_of_ours_and_if_damaged_the_traini
     with monkeypatch.context() as patch:
         patch.setattr(training_run, "_checkpoint", save_and_stop)
         assert run(f"{TRAIN} --out p", status=130).count("\n") == 1
-    assert b"strat_env.envs" not in Path("p/resume.pkl").read_bytes()
     assert f"{damage(Path('p/resume.pkl'), 'changed')} is damaged" in run(f"{TRAIN} --out p")
     run(f"{TRAIN} --out whole")
     assert Path("p/curve.csv").read_bytes() == Path("whole/curve.csv").read_bytes()

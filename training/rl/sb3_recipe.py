@@ -1,6 +1,5 @@
-"""Stable-Baselines3's algorithms and their hyperparameters."""
+"""The recipe of Stable-Baselines3's algorithms, with their hyperparameters."""
 
-import importlib
 import inspect
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,62 +8,28 @@ from typing import Any, Self
 from gymnasium.spaces import Box, Dict, Discrete
 
 from strat_env import checks, limits
-from strat_env.agents.arenas import Refused
 from strat_env.agents.catalogue import tuned_values
 from strat_env.agents.protocol import LINEAR, THRESHOLD
-from strat_env.training.plan.recipes import Recipe
-from strat_env.training.plan.tasks import Task
+from strat_env.agents.tasks import Refused, Task
+from strat_env.training import rl
 from strat_env.training.progress import Advance
+from strat_env.training.rl.algorithms import OWN_KEYS, algorithm_class
+from strat_env.training.rl.network import TrainedPolicy
+from strat_env.training.rl.recipe import Curve, Recipe
 from strat_env.training.run.repeatable import repeatable
+from strat_env.training.store.outputs import OutputFolder
 
-ALGORITHMS = {
-    "ppo": "stable_baselines3:PPO",
-    "a2c": "stable_baselines3:A2C",
-    "sac": "stable_baselines3:SAC",
-    "td3": "stable_baselines3:TD3",
-    "dqn": "stable_baselines3:DQN",
-    "recurrent-ppo": "sb3_contrib:RecurrentPPO",
-}
-# The others take any actions.
+# The other algorithms take any actions.
 _ACTIONS = {"dqn": ("discrete", Discrete), "sac": ("continuous", Box), "td3": ("continuous", Box)}
-# Hyperparameters that are not arguments of the algorithm's constructor; docs/rl.md explains them.
-OWN_KEYS = (
-    "n_envs",
-    "n_stack",
-    "net_arch",
-    "log_std_init",
-    "lstm_hidden_size",
-    "noise_std",
-    "decay_learning_rate",
-    "normalize_reward",
-)
-_NOT_SETTABLE = (
-    "self",
-    "policy",
-    "env",
-    "seed",
-    "verbose",
-    "tensorboard_log",
-    "action_noise",
-    "_init_setup_model",
-)
+_NOT_SETTABLE = ("self", "policy", "env", "seed", "verbose", "tensorboard_log", "action_noise", "_init_setup_model")
 _MOST_STACKED = 100
 _LEAST_COUNTS = {"learning_starts": 0, "gradient_steps": -1, "sde_sample_freq": -1}
 
 
-def algorithm_class(algorithm: str) -> Any:
-    module, name = ALGORITHMS[checks.choice("algorithm", algorithm, ALGORITHMS)].split(":")
-    try:
-        return getattr(importlib.import_module(module), name)
-    except ImportError as error:
-        raise ValueError(
-            f"{algorithm} needs Stable-Baselines3, which comes with the rl extra, strat-env[rl]. In a clone of "
-            f'strat-env: pip install ".[rl]" ({error})'
-        ) from None
-
-
 class Sb3Recipe(Recipe):
-    """The modules that need Stable-Baselines3 are imported only when they are used."""
+    """The training of one of Stable-Baselines3's algorithms."""
+
+    method = "Stable-Baselines3 (the rl extra)"
 
     @classmethod
     def tuned(cls, task: Task, algorithm: str, steps: int | None, seed: int, overrides: Mapping[str, Any]) -> Self:
@@ -81,25 +46,20 @@ class Sb3Recipe(Recipe):
         return (THRESHOLD,) if algorithm == "dqn" else (THRESHOLD, LINEAR)
 
     def check(self) -> None:
-        from strat_env.training.rl.models import make_model
-
         with repeatable():
-            make_model(self)
+            rl.models.make_model(self)
 
-    def train_into(self, folder: Any, advance: Advance, *, checkpoints: bool = True) -> None:
-        from strat_env.training.rl.run import train_into
-
-        train_into(self, folder, advance, checkpoints=checkpoints)
+    def train_into(self, folder: OutputFolder, advance: Advance, *, checkpoints: bool) -> Curve:
+        curve: Curve = rl.run.train_into(self, folder, advance, checkpoints=checkpoints)
+        return curve
 
     @classmethod
-    def load(cls, folder: Path) -> Any:
-        from strat_env.training.rl.folder import TrainedPolicy
-
+    def load(cls, folder: Path) -> TrainedPolicy:
         return TrainedPolicy(folder)
 
 
 def _checked(key: str, value: Any, parameter: inspect.Parameter | None) -> Any:
-    """Stable-Baselines3 takes most values on trust, and would fail on them only once training is under way."""
+    """Checks an override. Stable-Baselines3 takes most on trust, and would fail only once training is under way."""
     default, annotation = (parameter.default, str(parameter.annotation)) if parameter else (None, "")
     if key in ("decay_learning_rate", "normalize_reward") or isinstance(default, bool):
         return checks.boolean(key, value)
@@ -125,10 +85,10 @@ def _checked(key: str, value: Any, parameter: inspect.Parameter | None) -> Any:
 
 
 def _playable(task: Task, algorithm: str) -> Task:
-    """With the kind of actions and observations that the algorithm takes."""
+    """Returns the task with the kind of actions and observations that the algorithm takes."""
     actions, space = _ACTIONS.get(algorithm, (None, object))
     playable = task.for_policy(actions)
-    env = playable.example
+    env = playable.env
     if not isinstance(env.action_space, space):
         raise Refused(
             algorithm, f"{algorithm} takes only {actions} actions, of a {space.__name__}, not {env.action_space}"
