@@ -1,6 +1,7 @@
 """Scenarios as plain data and as TOML files. A file is data: it never runs code."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -149,7 +150,7 @@ def fields_from_data(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     cost, responses, loss = cost_from(spec.cost, benefit), responses_from(spec.responses), Loss(**dict(spec.loss))
     groups = [
         Group(
-            group.name,
+            unicodedata.normalize("NFC", group.name),  # as a table's names are
             group.share,
             cost=None if group.cost is None else cost_from(group.cost, benefit),
             dynamics=_dynamics(group.dynamics),

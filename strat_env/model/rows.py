@@ -34,6 +34,10 @@ class Rows:
     ages: Array | None = None
     periods: Array | None = None
 
+    def __post_init__(self) -> None:
+        if 0 < np.abs(self.scores).max(initial=0) < 1 / LARGEST:
+            raise ValueError(f"every score is under {1 / LARGEST:g}, which is too small to compute with: rescale them")
+
     @property
     def people(self) -> int:
         return int(self.counts.sum())

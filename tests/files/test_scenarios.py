@@ -45,6 +45,14 @@ groups = [{ name = "b", cost = { scale = 4 } }]"""
     assert (outcome["burden/a"], outcome["burden/b"], outcome["risk/a"], outcome["risk/b"]) == (0.5, 2, 0, 0.5)
 
 
+def test_a_groups_name_is_the_tables_however_its_accents_are_composed(tmp_path):
+    (tmp_path / "t.csv").write_text("s,y,g\n0,0,é\n1,1,é\n", encoding="utf-8")
+    text = """thresholds = [0, 3]
+population = { file = "t.csv", score = "s", label = "y", group = "g" }
+groups = [{ name = "e\u0301", responses = [{ type = "rational" }] }]"""
+    assert read(tmp_path, text).game.group_names == ("é",)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -72,6 +72,8 @@ def test_one_far_outlier_does_not_stretch_the_default_range():
     ("arguments", "message"),
     [
         (([0, np.nan], [0, 1]), r"scores\[1\] is nan"),
+        (([0, 1e200], [0, 1]), "too large"),
+        (([0, 1e-200], [0, 1]), "too small"),
         (([0, 1], [0, 2]), r"labels\[1\] is 2"),
         (([0, 1], [1, 1]), "one label only"),
         (([0, 1], [0, 1], [1, -1]), "negative"),

@@ -39,8 +39,8 @@ class TableFlags:
 
     @property
     def table_options(self) -> dict[str, Any]:
-        """These flags as keywords of `read_rows`."""
-        return {
+        """The flags that were given, as keywords of `read_rows`."""
+        options = {
             "positive_label": self.positive_label,
             "group": self.group[0] if self.group and len(self.group) == 1 else self.group or None,
             "weight": self.weight,
@@ -49,3 +49,4 @@ class TableFlags:
             "missing": self.missing,
             "real": self.real,
         }
+        return {name: value for name, value in options.items() if value not in (None, [])}
