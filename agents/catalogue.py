@@ -6,16 +6,10 @@ from typing import Any
 
 from strat_env import checks
 from strat_env.agents.arenas import misfit
+from strat_env.agents.assume_rational import AssumeRational, LinearAssumeRational
 from strat_env.agents.confidence_bounds import ConfidenceBounds
-from strat_env.agents.fixed import AssumeRational, Naive
-from strat_env.agents.gradient import Gradient
-from strat_env.agents.linear import (
-    LinearAssumeRational,
-    LinearGradient,
-    LinearNaive,
-    LinearRrm,
-    LinearZerothOrder,
-)
+from strat_env.agents.gradient import Gradient, LinearGradient
+from strat_env.agents.naive import LinearNaive, Naive
 from strat_env.agents.oracle import OracleLearner
 from strat_env.agents.oracle_adaptive import AdaptiveOracleLearner
 from strat_env.agents.perfgd import PerfGd
@@ -23,16 +17,16 @@ from strat_env.agents.planner import Planner
 from strat_env.agents.plug_in import PlugIn
 from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
 from strat_env.agents.references import BestFixed, BestSchedule
-from strat_env.agents.rrm import Rrm
+from strat_env.agents.rrm import LinearRrm, Rrm
 from strat_env.agents.ucb import Ucb
-from strat_env.agents.zeroth_order import ZerothOrder
+from strat_env.agents.zeroth_order import LinearZerothOrder, ZerothOrder
 
 _CLASSES: list[type[BuiltIn]] = [
     *(Naive, AssumeRational, Rrm, Gradient, OracleLearner, AdaptiveOracleLearner, ZerothOrder, Ucb, PlugIn),
     *(PerfGd, ConfidenceBounds, Planner),
     *(LinearNaive, LinearAssumeRational, LinearRrm, LinearGradient, LinearZerothOrder, BestFixed, BestSchedule),
 ]
-CATALOGUE = {kind: {one.name: one for one in _CLASSES if kind in one.fits} for kind in (THRESHOLD, LINEAR)}
+CATALOGUE = {kind: {cls.name: cls for cls in _CLASSES if kind in cls.fits} for kind in (THRESHOLD, LINEAR)}
 METHODS = {
     "naive": "fit once on the first observation",
     "assume-rational": "the naive fit plus the reach",
@@ -52,13 +46,13 @@ METHODS = {
 
 
 def tuned_values(package: str, file: str, name: str, env: str) -> dict[str, Any]:
-    """From a file of tables [name.default] and [name.Environment-v0], the latter over the former."""
+    """Returns the settings in a TOML file's table [name.Environment-v0], over those in [name.default]."""
     tables = tomllib.loads(resources.files(package).joinpath(file).read_text(encoding="utf-8")).get(name, {})
     return dict(tables.get("default", {}) | tables.get(env.removeprefix("StratEnv/"), {}))
 
 
 def make_learner(name: str, env: str = "", *, kind: str | None = None, **settings: Any) -> Any:
-    """A built-in learner. With an environment's id, it has the settings that were tuned for that id."""
+    """Returns a built-in learner. With an environment's id, it has the settings that were tuned for that id."""
     kind = kind or (LINEAR if env.removeprefix("StratEnv/").startswith("Linear-") else THRESHOLD)
     if checks.choice("learner", name, METHODS) not in CATALOGUE.get(kind, ()):
         raise misfit(name, kind)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from strat_env import checks
-from strat_env.agents.histograms import StartsFromLabels, best_edge, largest_noise, nearest_edge, spread
+from strat_env.agents.histograms import best_edge, largest_noise, nearest_edge, score_deviation
+from strat_env.agents.starts import StartsFromLabels
 from strat_env.arrays import Array
 
 
@@ -24,8 +25,12 @@ class ConfidenceBounds(StartsFromLabels):
 
     @dataclass(frozen=True)
     class Settings:
-        """sensitivity: L, for a move of one deviation of the scores and with errors that weigh 1 on average.
-        exploration: the allowance for noise, in standard errors of a histogram's risk times √ln(rounds)."""
+        """The settings of `confidence-bounds`.
+
+        Attributes:
+            sensitivity: L, for a move of one deviation of the scores and with errors that weigh 1 on average.
+            exploration: The allowance for noise, in standard errors of a histogram's risk times √ln(rounds).
+        """
 
         sensitivity: float = 0.65
         exploration: float = 0.2
@@ -37,7 +42,7 @@ class ConfidenceBounds(StartsFromLabels):
     def _start(self, observation: Array) -> float:
         rules, naive = self._rules, best_edge(observation, self._rules)
         mean_weight = (rules.loss.false_accept + rules.loss.false_reject) / 2
-        self._steepest = self.settings.sensitivity * mean_weight / spread(observation, rules)
+        self._lipschitz = self.settings.sensitivity * mean_weight / score_deviation(observation, rules)
         self._naive_edge = self._edge = nearest_edge(naive, rules)
         # By deployed edge: its rounds, the sum of its histograms, and the bounds that their mean gives.
         self._pulls: dict[int, int] = {}
@@ -51,7 +56,7 @@ class ConfidenceBounds(StartsFromLabels):
     def _learn(self, observation: Array, reward: float) -> None:
         edge = self._edge
         self._pulls[edge] = self._pulls.get(edge, 0) + 1
-        self._sums[edge] = self._sums.get(edge, 0) + self._labelled(observation)
+        self._sums[edge] = self._sums.get(edge, 0) + self._imputed_shares(observation)
         self._bounds[edge] = self._bounds_from(edge, self._sums[edge] / self._pulls[edge])
 
         tried, pulls = np.array(list(self._pulls.items())).T
@@ -63,7 +68,7 @@ class ConfidenceBounds(StartsFromLabels):
         self._decision = float(self._rules.edges[tried[np.argmin(risks + noise)]])
 
     def _bounds_from(self, edge: int, shares: Array) -> Array:
-        """The least risk that each edge can have, given the histogram that this one drew."""
+        """Returns the least risk that each edge can have, given the histogram that this one drew."""
         loss, edges = self._rules.loss, self._rules.edges
         stricter, label_shares = edges > edges[edge], shares.sum(axis=1)
         rejected = shares.T.cumsum(axis=0)[:-1]
@@ -72,4 +77,4 @@ class ConfidenceBounds(StartsFromLabels):
         # Whatever L is, a stricter threshold keeps this one's false rejections, and a laxer one its false acceptances.
         false_rejects = loss.false_reject * rejected[edge, 1]
         kept = np.where(stricter, false_rejects, decoupled[edge] - false_rejects)
-        return np.maximum(decoupled - self._steepest * np.abs(edges - edges[edge]), kept)
+        return np.maximum(decoupled - self._lipschitz * np.abs(edges - edges[edge]), kept)

@@ -33,9 +33,14 @@ class OracleLearner(BuiltIn):
 
     @dataclass(frozen=True)
     class Settings:
-        """thresholds: Θ₀, which must hold the optimum; by default the naive threshold to its reach.
-        lipschitz: L, a bound on the slope of the risk; by default the largest |f₁ − f₀| on the salient set.
-        budget: the most queries to make."""
+        """The settings of `oracle`.
+
+        Attributes:
+            epsilon, failure_rate: It ends within `epsilon` of the optimal risk, but for a chance of `failure_rate`.
+            thresholds: Θ₀, which must hold the optimum. By default it runs from the naive threshold to its reach.
+            lipschitz: A bound on the slope of the risk. By default it is the largest |f₁ − f₀| on the salient set.
+            budget: The most queries to make.
+        """
 
         epsilon: float = 0.01
         failure_rate: float = 0.1
@@ -65,14 +70,14 @@ class OracleLearner(BuiltIn):
             thresholds = rules.clip(settings.thresholds[0]), rules.clip(settings.thresholds[1])
         salient = salient_of(self._population, self._mobility, thresholds)
         self.guaranteed = True
-        found = self._search(salient, settings.lipschitz or self._steepest(salient))
+        best = self._search(salient, settings.lipschitz or self._largest_slope(salient))
         if not self.guaranteed:
             warnings.warn(
                 f"the budget of {self._budget:,.0f} queries ran out: the answer is the best so far, and the "
                 f"guarantee of ε = {settings.epsilon:g} is off",
                 stacklevel=2,
             )
-        return found
+        return best
 
     def _base_risk(self, thresholds: Array) -> Array:
         return np.asarray(self._rules.loss.risk(self._population.below(thresholds), self._population.label_shares))
@@ -88,7 +93,7 @@ class OracleLearner(BuiltIn):
         as_good = np.cumprod(self._base_risk(later) <= least + TIE).sum()
         return float(lowest + later[as_good - 1]) / 2
 
-    def _steepest(self, salient: SalientSet) -> float:
+    def _largest_slope(self, salient: SalientSet) -> float:
         knots = self._population.knots
         low, high = max(salient.low, knots[0]), min(salient.high, knots[-1])
         if low >= high:
@@ -107,13 +112,13 @@ class OracleLearner(BuiltIn):
         return len(features) - accepted if label else accepted
 
     def _risk_outside(self, low: Array | float, high: Array | float) -> Array:
-        """Agents below `low` are rejected and those above `high` accepted, whatever they do."""
+        """Returns the risk of the agents below `low`, who are rejected, and above `high`, who are accepted."""
         below, up_to = self._population.below(low), self._population.below(np.nextafter(high, np.inf))
         accepted = self._population.label_shares[0] - up_to[..., 0]
         return self._weights[0] * accepted + self._weights[1] * below[..., 1]
 
     def _plan(self, salient: SalientSet, lipschitz: float, epsilon: float) -> tuple[int, Array]:
-        """The size of the net, and the queries per point and label. Each error gets a third of ε."""
+        """Returns the size of the net, and the queries per point and label. Each error gets a third of ε."""
         low, high = salient.thresholds
         points = max(1, math.ceil((high - low) * lipschitz / (2 * epsilon / 3)))
         stakes = self._weights * salient.label_masses

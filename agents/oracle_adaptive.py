@@ -37,11 +37,13 @@ class _Cell:
 
 
 class AdaptiveOracleLearner(OracleLearner):
+    """Searches Θ₀ by branch and bound."""
+
     name = "oracle-adaptive"
 
     @dataclass(frozen=True)
     class Settings(OracleLearner.Settings):
-        """only_upward: assume that nobody at or above a threshold reports less than it."""
+        """With `only_upward` it assumes that nobody at or above a threshold reports less. See also `oracle`'s."""
 
         only_upward: bool = True
 
@@ -55,17 +57,18 @@ class AdaptiveOracleLearner(OracleLearner):
         finest = (high - low) / 2 / 3**depth * 1.001
         self._counts = self._ladder(float(self._weights @ salient.label_masses), centres=3**depth)
         # Any centre may lead, but a lower bound matters only for the cells that hold the optimum: one per depth.
-        self._upper_level, self._lower_level = (self._level(each, len(self._counts)) for each in (3**depth, depth + 1))
+        self._upper_level = self._level(3**depth, len(self._counts))
+        self._lower_level = self._level(depth + 1, len(self._counts))
         self._asked = 0
         cells = [self._cell((low + high) / 2, (high - low) / 2)]
         while True:
             leader = min(cells, key=lambda cell: cell.upper)
             # A cell is settled once none of its thresholds can be more than ε better than the leader.
-            is_open = [cell.lower - lipschitz * cell.half_width < leader.upper - epsilon for cell in cells]
-            if not any(is_open):
+            open_cells = [cell for cell in cells if cell.lower - lipschitz * cell.half_width < leader.upper - epsilon]
+            if not open_cells:
                 return leader.centre
             wanted = []
-            for cell in [cell for cell, still in zip(cells, is_open, strict=True) if still]:
+            for cell in open_cells:
                 if cell.half_width > finest and lipschitz * cell.half_width > _SPLIT * (cell.upper - cell.lower):
                     cell.half_width /= 3
                     for side in (-2, 2):
@@ -82,11 +85,11 @@ class AdaptiveOracleLearner(OracleLearner):
                     return min(cells, key=lambda cell: cell.upper).centre
 
     def _level(self, centres: int, rungs: int) -> float:
-        """The chance of failure that each bound is allowed. Upper and lower bounds share it equally."""
+        """Returns the chance of failure that each bound is allowed. Upper and lower bounds share it equally."""
         return float(self.settings.failure_rate / (2 * centres * rungs))
 
     def _ladder(self, stake: float, centres: int) -> list[int]:
-        """The counts at which a cell is judged.
+        """Returns the counts at which a cell is judged.
 
         By the last count Hoeffding's bound, which is wider than ours, has settled any finest cell.
         """
@@ -109,7 +112,7 @@ class AdaptiveOracleLearner(OracleLearner):
         return replace(cell, lower=cell.outside, upper=cell.outside + float(cell.stakes.sum()))
 
     def _ask(self, cell: _Cell, rung: int) -> bool:
-        """Brings a cell up to a rung of the ladder; False if the budget does not allow that."""
+        """Brings a cell up to a rung of the ladder, and says whether the budget allowed that."""
         more, stake = self._counts[rung] - cell.asked, float(cell.stakes.sum())
         if more <= 0 or stake == 0:
             return True

@@ -11,11 +11,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from strat_env import checks
-from strat_env.agents.histograms import StartsFromLabels, best_edge, deviation, nearest_edge, spread
+from strat_env.agents.histograms import best_edge, deviation, nearest_edge, score_deviation
+from strat_env.agents.starts import StartsFromLabels
 from strat_env.arrays import Array, ratio
 from strat_env.numerics.normal import density
 
-_LONGEST = 0.5
+_LONGEST_MOVE = 0.5
 # A label that is accepted always, or never, would put its mean at infinity.
 _RAREST = 0.002
 
@@ -31,11 +32,12 @@ class PerfGd(StartsFromLabels):
 
     @dataclass(frozen=True)
     class Settings:
-        """Lengths are in deviations of the base population's scores.
+        """The settings of `perfgd`. Lengths are in deviations of the base population's scores.
 
-        step: the k-th move is step / k ** decay times the slope, and no longer than ½.
-        history: the number of past rounds that the finite differences use.
-        radius: it deploys this far to either side by turns, and at least half a bin, so that thresholds differ.
+        Attributes:
+            step, decay: The k-th move is step / k ** decay times the slope, and no longer than ½.
+            history: The number of past rounds that the finite differences use.
+            radius: It deploys this far to either side by turns, and at least half a bin, so that thresholds differ.
         """
 
         step: float = 10.0
@@ -51,8 +53,9 @@ class PerfGd(StartsFromLabels):
 
     def _start(self, observation: Array) -> float:
         rules = self._rules
-        self._unit, self._rounds = spread(observation, rules), 0
-        self._deviations = np.array([deviation(ratio(own, own.sum()), rules) for own in rules.view(observation).shares])
+        self._unit, self._rounds = score_deviation(observation, rules), 0
+        by_label = rules.view(observation).shares
+        self._deviations = np.array([deviation(ratio(shares, shares.sum()), rules) for shares in by_label])
         self._past: deque[tuple[float, Array]] = deque(maxlen=self.settings.history)
         return best_edge(observation, rules)
 
@@ -62,17 +65,17 @@ class PerfGd(StartsFromLabels):
         return float(self._rules.edges[self._edge])
 
     def _learn(self, observation: Array, reward: float) -> None:
-        shares, threshold = self._labelled(observation), self._rules.edges[self._edge]
+        shares, threshold = self._imputed_shares(observation), self._rules.edges[self._edge]
         label_shares = shares.sum(axis=1)
         acceptance_rates = ratio(shares[:, self._edge + 1 :].sum(axis=1), label_shares)
         means = threshold + self._deviations * ndtri(np.clip(acceptance_rates, _RAREST, 1 - _RAREST))
         self._past.append((threshold, means))
         self._rounds += 1
         move = self.settings.step / self._rounds**self.settings.decay * self._slope(label_shares)
-        self._decision = self._rules.clip(self._decision - self._unit * np.clip(move, -_LONGEST, _LONGEST))
+        self._decision = self._rules.clip(self._decision - self._unit * np.clip(move, -_LONGEST_MOVE, _LONGEST_MOVE))
 
     def _slope(self, label_shares: Array) -> float:
-        """Of the risk, for a move of one deviation and with errors that weigh 1 on average."""
+        """Returns the slope of the risk, for a move of one deviation and with errors that weigh 1 on average."""
         thresholds, means = (np.array(column) for column in zip(*self._past, strict=True))
         # df/dθ by least squares; 0 until two thresholds have been tried.
         moves = thresholds - thresholds.mean()

@@ -2,45 +2,52 @@
 
 This is certainty-equivalent adaptive control (Kumar and Varaiya, 1986) with a receding horizon. It fits two models
 and believes the likelier. In one, agents answer with a lag (Brown, Hod and Kalemaj, 2022). In the other, moves can
-be real (Kleinberg and Raghavan, 2019) and decisions shift scores (Liu et al., 2018). See docs/planner.md.
+be real (Kleinberg and Raghavan, 2019) and decisions shift scores (Liu et al., 2018).
+
+It detects a change point by a Shewhart test on each histogram's forecast, which a refit has to confirm.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from strat_env import checks
-from strat_env.agents.planner_fit import MOST_FITTED, HistoryFit, surprise
-from strat_env.agents.planner_lag import LagFit
-from strat_env.agents.planner_lattice import LatticeFit
 from strat_env.agents.protocol import BuiltIn, Rules
-from strat_env.agents.response_fit import NO_THRESHOLD
 from strat_env.arrays import Array
+from strat_env.estimation.lag_fit import LagFit
+from strat_env.estimation.lattice_fit import LatticeFit
+from strat_env.estimation.online_fit import MOST_FITTED, Brief, OnlineFit, surprise
+from strat_env.estimation.report_model import NO_THRESHOLD
 from strat_env.model.loss import Loss
 
 # The models are approximations: beyond this many agents a round, their misfit would outweigh the noise.
 _MOST_AGENTS = 20_000
 _FEWEST_BINS, _MOST_BINS = 4, 96
+_CONTINUOUS_GRID = 256
 _LOOK_AHEAD = 100
-# Reach and sigma have several local optima until a few thresholds have been tried.
-_RESPONSES_WITH_A_SEARCH = (1, 2)
 # A model is dropped when its log likelihood is this far behind.
 _HOPELESS = 100
 
 
 class Planner(BuiltIn):
-    """Is told nothing but the rules. Labels may be hidden, and the world may change unannounced."""
+    """A learner that is told nothing but the rules. Labels may be hidden, and the world may change unannounced."""
 
     name = "planner"
+    models: ClassVar[tuple[type[OnlineFit], ...]] = (LagFit, LatticeFit)
     _forecasts: Iterator[Array]
 
     @dataclass(frozen=True)
     class Settings:
-        """first_step: how far above the naive threshold to start, in deviations of the scores.
-        refit_growth: it refits and plans anew whenever the number of rounds has grown by this factor.
-        alarm: it forgets the past when a histogram lies this many standard deviations from any fit."""
+        """The settings of `planner`.
+
+        Attributes:
+            first_step: How far above the naive threshold it starts, in deviations of the scores.
+            refit_growth: It refits and plans anew whenever the number of rounds has grown by this factor.
+            alarm: It forgets the past when a histogram lies this many standard deviations from any fit.
+        """
 
         first_step: float = 0.0
         refit_growth: float = 1.4
@@ -52,65 +59,78 @@ class Planner(BuiltIn):
             checks.number("alarm", self.alarm, above=0)
 
     def refusal(self, rules: Rules) -> str | None:
-        return f"it needs {_FEWEST_BINS} bins or more to see how agents move" if rules.bins < _FEWEST_BINS else None
+        if LatticeFit in self.models and rules.bins < _FEWEST_BINS:
+            return f"it needs {_FEWEST_BINS} bins or more to see how agents move"
+        return None
 
     def _start(self, observation: Array) -> float:
-        rules = self._rules
+        rules, is_continuous = self._rules, self._rules.actions == "continuous"
         self._kept_edges = np.append(np.arange(0, rules.bins, math.ceil(rules.bins / _MOST_BINS)), rules.bins)
-        self._edges = self._kept_edges / rules.bins
+        edges = self._kept_edges / rules.bins
+        thresholds = np.linspace(0, 1, 1 + (_CONTINUOUS_GRID if is_continuous else rules.bins))
+        self._brief = Brief(edges, thresholds, is_continuous, rules.loss, rules.objective)
         self._rounds_left, self._alarm = rules.horizon, self.settings.alarm
-        self._begin(NO_THRESHOLD, self._counts(observation))
+        self._restart(NO_THRESHOLD, self._counts(observation))
         # Before any label is seen, dear errors are no reason to accept so few that none will be.
-        naive = self._fit.best_of(self._edges, rules.loss if rules.labels == "all" else Loss(), gamed=False)
-        wanted = naive + self.settings.first_step * self._fit.unit
-        self._plan = self._edges[[np.argmin(np.abs(self._edges - wanted))]]
+        naive = self._fit.naive_edge(rules.loss if rules.labels == "all" else Loss())
+        wanted = naive + self.settings.first_step * self._fit.deviation
+        self._plan = edges[[np.argmin(np.abs(edges - wanted))]]
         return self._in_units(self._plan[0])
 
     def update(self, observation: Array, reward: float) -> None:
-        deployed, counts, believed = self._plan[0], self._counts(observation), self._fit
+        deployed, counts, usual = self._plan[0], self._counts(observation), self._usual_surprise
         self._plan, self._rounds_left = self._plan[1:], self._rounds_left - 1
         for fit in self._fits:
             fit.add(deployed, counts)
-        surprised = believed.rounds > 1 and surprise(counts, next(self._forecasts)) > self._misfit + self._alarm
-        if due := surprised or believed.rounds >= self._next_fit:
-            usual = self._misfit
+        is_surprised = self._fit.rounds > 1 and surprise(counts, next(self._forecasts)) > usual + self._alarm
+        is_due = is_surprised or self._fit.rounds >= self._next_refit
+        if is_due:
             self._refit()
-            if surprised and not self._fit.explains_last_round(usual, self._alarm):
-                # A model that fails again and again is wrong, not out of date, and starting anew would not help.
-                self._alarm *= 2 if believed.rounds < 4 else 1
-                self._begin(deployed, counts)
+        if is_surprised and not self._explains_last_round(usual):
+            if self._fit.rounds < 4:  # a model that fails again and again is wrong, not out of date
+                self._alarm *= 2
+            self._restart(deployed, counts)
         self._alarm = max(0.98 * self._alarm, self.settings.alarm)
-        if due or len(self._plan) < min(max(self._rounds_left, 1), _LOOK_AHEAD / 2):
-            self._plan = self._fit.plan(min(max(self._rounds_left, 1), _LOOK_AHEAD), self._plan)
+        rounds = min(max(self._rounds_left, 1), _LOOK_AHEAD)
+        if is_due or len(self._plan) < min(rounds, _LOOK_AHEAD / 2):
+            self._plan = self._fit.plan(rounds, self._plan)
             self._forecasts = iter(self._fit.forecast(self._plan))
         self._decision = self._in_units(self._plan[0])
 
     def recommend(self) -> float:
-        """The best threshold to hold."""
+        """Returns the best threshold to hold."""
         super().recommend()
         return self._in_units(self._fit.best_to_hold(min(self._rules.horizon, _LOOK_AHEAD)))
 
     @property
-    def _fit(self) -> HistoryFit:
-        """The likelier model."""
+    def _fit(self) -> OnlineFit:
+        """The likeliest model."""
         return self._fits[0]
 
-    def _begin(self, deployed: float, counts: Array) -> None:
+    def _restart(self, deployed: float, counts: Array) -> None:
         """Forgets every histogram but this one."""
-        self._fits: list[HistoryFit] = [one(self._rules, self._edges, deployed, counts) for one in (LagFit, LatticeFit)]
+        self._fits = [model(self._brief, deployed, counts) for model in self.models]
         self._refit()
 
     def _refit(self) -> None:
-        rounds = self._fit.rounds
         for fit in self._fits:
-            fit.refit(6 if rounds < 4 else 2, search=fit.responses in _RESPONSES_WITH_A_SEARCH)
-        self._fits.sort(key=lambda fit: fit.loss)
-        self._fits = [fit for fit in self._fits if fit.loss <= self._fit.loss + _HOPELESS]
-        self._misfit = max(self._fit.misfits().mean(), 0)
-        self._next_fit = int(rounds * self.settings.refit_growth) + 1 if rounds < MOST_FITTED else math.inf
+            fit.refit()
+        self._fits.sort(key=lambda fit: fit.objective)
+        self._fits = [fit for fit in self._fits if fit.objective <= self._fit.objective + _HOPELESS]
+        self._usual_surprise = max(self._fit.misfits().mean(), 0)
+        rounds = self._fit.rounds
+        self._next_refit = int(rounds * self.settings.refit_growth) + 1 if rounds < MOST_FITTED else math.inf
+
+    def _explains_last_round(self, usual: float) -> bool:
+        """Says whether a refit has brought its surprise, or that of all rounds together, near the usual one."""
+        excess = self._fit.misfits() - usual
+        is_near = excess[-1] <= self._alarm / 2 or excess.sum() <= 2 * self._alarm
+        return bool(is_near) and self._fit.rounds <= MOST_FITTED
 
     def _counts(self, observation: Array) -> Array:
-        rows = observation[:-3].astype(float).reshape(-1, self._rules.bins + 2)
+        """Returns the numbers of agents by merged cell and column."""
+        seen = self._rules.view(observation)
+        rows = seen.shares if self._rules.labels == "all" else np.vstack([seen.shares, seen.unlabelled])
         shares = np.add.reduceat(rows.T, np.append(0, self._kept_edges + 1))
         return shares * min(self._rules.sample_size or _MOST_AGENTS, _MOST_AGENTS)
 

@@ -1,7 +1,8 @@
 """Repeated risk minimisation (Perdomo et al., 2020): θ ← argmin over t of DPR(θ, t)."""
 
-from strat_env.agents.fixed import Naive
 from strat_env.agents.histograms import best_edge
+from strat_env.agents.naive import Naive
+from strat_env.agents.starts import LinearLearner, Sample
 from strat_env.arrays import Array
 
 
@@ -17,3 +18,13 @@ class Rrm(Naive):
 
     def _learn(self, observation: Array, reward: float) -> None:
         self._decision = best_edge(observation, self._rules, keep=self._decision, tie=self.settings.tie)
+
+
+class LinearRrm(LinearLearner):
+    """Refits its logistic regression on the last sample of reports."""
+
+    name = "rrm"
+
+    def _learn(self, observation: Sample, reward: float) -> None:
+        if self._can_learn_from(observation):
+            self._decision = self.settings.fit(observation, self._rules.loss)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from strat_env import checks, limits
-from strat_env.agents.histograms import StartsFromLabels, best_edge, largest_noise, spread
+from strat_env.agents.histograms import best_edge, largest_noise, score_deviation
+from strat_env.agents.starts import StartsFromLabels
 from strat_env.arrays import Array
 
 
@@ -16,9 +17,13 @@ class Ucb(StartsFromLabels):
 
     @dataclass(frozen=True)
     class Settings:
-        """arms: the number of thresholds.
-        span: how far above the naive threshold they go, in deviations of the base population's scores.
-        exploration: the bonus, in standard errors of an arm's mean reward times √ln(rounds)."""
+        """The settings of `ucb`.
+
+        Attributes:
+            arms: The number of thresholds.
+            span: How far above the naive threshold they go, in deviations of the base population's scores.
+            exploration: The bonus, in standard errors of an arm's mean reward times √ln(rounds).
+        """
 
         arms: int = 8
         span: float = 1.6
@@ -31,7 +36,7 @@ class Ucb(StartsFromLabels):
 
     def _start(self, observation: Array) -> float:
         rules, naive = self._rules, best_edge(observation, self._rules)
-        top = rules.clip(naive + self.settings.span * spread(observation, rules))
+        top = rules.clip(naive + self.settings.span * score_deviation(observation, rules))
         self._arms = np.linspace(naive, top, self.settings.arms)
         self._pulls, self._rewards = np.zeros((2, self.settings.arms))
         self._noise = largest_noise(rules)

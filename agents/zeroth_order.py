@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from strat_env import checks
-from strat_env.agents.histograms import StartsFromLabels, best_edge, spread
+from strat_env.agents.histograms import best_edge, score_deviation
 from strat_env.agents.protocol import Knowledge
+from strat_env.agents.starts import LinearLearner, Regression, StartsFromLabels
 from strat_env.arrays import Array
 
 
@@ -18,10 +19,11 @@ class ZerothOrder(StartsFromLabels):
 
     @dataclass(frozen=True)
     class Settings:
-        """Lengths are in deviations of the base population's scores.
+        """The settings of `zeroth-order`. Lengths are in deviations of the base population's scores.
 
-        radius: of the first perturbation; the k-th is shorter by k ** (decay / 3).
-        step: the k-th move is step / k ** decay times the slope, and no longer than 1.
+        Attributes:
+            radius: The length of the first perturbation. The k-th is shorter by k ** (decay / 3).
+            step, decay: The k-th move is step / k ** decay times the slope, and no longer than 1.
         """
 
         radius: float = 0.3
@@ -39,7 +41,7 @@ class ZerothOrder(StartsFromLabels):
         self._first_reward: float | None = None
 
     def _start(self, observation: Any) -> Any:
-        self._unit = spread(observation, self._rules)
+        self._unit = score_deviation(observation, self._rules)
         return best_edge(observation, self._rules)
 
     def _direction(self) -> Any:
@@ -65,3 +67,27 @@ class ZerothOrder(StartsFromLabels):
         move = np.clip(self.settings.step / self._pairs**self.settings.decay * slope, -1, 1)
         self._decision = self._project(self._decision + self._unit * move * self._towards)
         self._first_reward = None
+
+
+class LinearZerothOrder(LinearLearner, ZerothOrder):
+    """Starts from the naive fit and perturbs it in random directions."""
+
+    @dataclass(frozen=True)
+    class Settings(Regression, ZerothOrder.Settings):
+        """The settings are those for thresholds, in units of the largest coefficient, and those of `naive`."""
+
+        def __post_init__(self) -> None:
+            Regression.__post_init__(self)
+            ZerothOrder.Settings.__post_init__(self)
+
+    def _start(self, observation: Any) -> Array:
+        self._unit = 1.0
+        return self._project(super()._start(observation))
+
+    def _direction(self) -> Array:
+        direction = self._rng.standard_normal(self._rules.features + 1)
+        return np.asarray(direction / np.linalg.norm(direction))
+
+    def _project(self, decision: Array) -> Array:
+        """Scales a rule into the unit box, which keeps whom it accepts. The logistic loss depends on the scale."""
+        return decision if self._rules.objective == "logistic" else decision / max(1.0, np.abs(decision).max())

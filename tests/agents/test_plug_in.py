@@ -7,11 +7,11 @@ from support import ALL_THREE, gaussian, make, skewed
 
 from strat_env import Loss, Noisy, Population, PowerCost, Rational
 from strat_env.agents import Knowledge, Rules, make_learner, run_episode
-from strat_env.agents.response_model import CELL, CENTRES, Behaviour, histograms, risk
+from strat_env.estimation.report_model import CELL, CENTRES, Mixture, histograms, reports_cdf
 
 SCENARIO = gaussian(*ALL_THREE, loss=Loss(2, 1))
 # The same, in shares of its range.
-BEHAVIOUR = Behaviour(reach=1 / 4, sigma=0.2 / 4, rational=0.4, noisy=0.4)
+MIXTURE = Mixture(reach=1 / 4, sigma=0.2 / 4, rational=0.4, noisy=0.4)
 MASSES = (
     np.diff(stats.norm.cdf(4 * (CENTRES[:, None, None] + [-CELL / 2, CELL / 2]) - 1, [[0], [1]], 1 / 3))[..., 0] / 2
 )
@@ -24,7 +24,8 @@ def regrets(name, seed=0, **keywords):
 
 def test_the_models_risk_is_the_scenarios():
     thresholds = np.linspace(0, 1, 41)
-    assert risk(MASSES, thresholds, BEHAVIOUR, SCENARIO.loss) == pytest.approx(
+    rejected = reports_cdf(MASSES, thresholds, np.empty(0), MIXTURE)[:, 0]
+    assert SCENARIO.loss.risk(rejected, MASSES.sum(axis=0)) == pytest.approx(
         SCENARIO.risk(4 * thresholds - 1), abs=5e-4
     )
 
@@ -34,7 +35,7 @@ def test_the_models_histogram_is_the_environments(threshold):
     env = make("Noisy-v0", scenario=SCENARIO, sample_size=None)
     env.reset(seed=0)
     observed = env.step(env.unwrapped.action_for(threshold))[0][:-3].reshape(2, -1).T
-    predicted = histograms(MASSES, np.array([(threshold + 1) / 4]), BEHAVIOUR, EDGES, hidden=False)
+    predicted = histograms(MASSES, np.array([(threshold + 1) / 4]), [MIXTURE], EDGES, hides_labels=False).ravel()
     assert predicted == pytest.approx(observed.ravel(), abs=2e-4)
 
 
