@@ -5,7 +5,6 @@ from importlib import resources
 from typing import Any
 
 from strat_env import checks
-from strat_env.agents.arenas import misfit
 from strat_env.agents.assume_rational import AssumeRational, LinearAssumeRational
 from strat_env.agents.confidence_bounds import ConfidenceBounds
 from strat_env.agents.gradient import Gradient, LinearGradient
@@ -18,6 +17,7 @@ from strat_env.agents.plug_in import PlugIn
 from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
 from strat_env.agents.references import BestFixed, BestSchedule
 from strat_env.agents.rrm import LinearRrm, Rrm
+from strat_env.agents.tasks import misfit
 from strat_env.agents.ucb import Ucb
 from strat_env.agents.zeroth_order import LinearZerothOrder, ZerothOrder
 

@@ -169,7 +169,6 @@ def _play_variants(
                     shares[variant, now, level + 1, column] += reports[label, level]
 
 
-@dispatched
 @compiled
 def _set_world(lattice: Lattice, masses: Array, behaviour: Array, after: Array) -> None:
     rules, affords, levels = lattice.rules[0, 0], lattice.affords[0, 0, 0], len(masses)

@@ -121,20 +121,22 @@ class OnlineFit:
     def _adaptation_rate(self, parameters: Array) -> float:
         return 1.0
 
-    def _histograms(self, masses: Array, parameters: Array, deployed: Array) -> Array:
-        mixtures, rate = [Mixture.of(parameters)], self._adaptation_rate(parameters)
+    def _histograms(self, masses: Array, deployed: Array, *variants: Array) -> Array:
+        """Returns the histograms under each variant of the parameters. They share the first's adaptation rate."""
+        mixtures, rate = [Mixture.of(variant) for variant in variants], self._adaptation_rate(variants[0])
         return model.histograms(masses, deployed, mixtures, self._brief.edges, self._hides_labels, rate)
 
     def _shares(self, parameters: Array, deployed: Array) -> Array:
         """Returns the histograms that these thresholds draw from the base population: (rounds, cells, columns)."""
-        return self._histograms(masses_of(parameters), parameters, deployed)[..., 0]
+        return self._histograms(masses_of(parameters), deployed, parameters)[..., 0]
 
     def _jacobian(self, parameters: Array, deployed: Array, shares: Array) -> Array:
         """Returns the derivatives of `shares`, with the parameters on a last axis."""
-        by_population = self._histograms(masses_of(parameters)[..., None] * model.DESIGN, parameters, deployed)
-        nudges = NUDGE * np.eye(len(parameters))[MIXTURE.start :]
-        by_behaviour = [(self._shares(parameters + nudge, deployed) - shares) / NUDGE for nudge in nudges]
-        return np.concatenate([by_population, np.stack(by_behaviour, axis=-1)], axis=-1)
+        masses, nudged = masses_of(parameters), parameters + NUDGE * np.eye(len(parameters))
+        by_population = self._histograms(masses[..., None] * model.DESIGN, deployed, parameters)
+        others = [self._histograms(masses, deployed, *nudged[MIXTURE])]
+        others += [self._histograms(masses, deployed, variant) for variant in nudged[SIZE:]]
+        return np.concatenate([by_population, *((other - shares[..., None]) / NUDGE for other in others)], axis=-1)
 
     def _evidence(self) -> tuple[Array, Array]:
         """Returns the thresholds and the counts to fit. Without a state, rounds of one threshold are pooled."""

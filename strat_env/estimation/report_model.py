@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import toeplitz
 
-from strat_env.arrays import Array
+from strat_env.arrays import Array, floats
 from strat_env.estimation.splines import Spline
 from strat_env.model.lag import unaware_shares, weights_by_age
 from strat_env.model.responses.aim import aim_cdf
-from strat_env.numerics.compiled import compiled, compiled_allocating
+from strat_env.numerics.compiled import compiled, compiled_allocating, directly
 
 # A sample of the base population is the response to a threshold so high that nobody moves, or is accepted.
 NO_THRESHOLD = 1e12
@@ -70,8 +70,8 @@ def histograms(
     answered, tops = np.append(NO_THRESHOLD, deployed), np.append(edges, _ABOVE_ALL)
     distinct, positions = _distinct_thresholds(answered, edges)
     points = np.concatenate([tops, distinct, distinct + CREEP / 2]) if hides_labels else tops
-    by_mixture = [reports_cdf(masses.reshape(len(masses), -1), distinct, points, mixture) for mixture in mixtures]
-    responses = np.concatenate([cdf.reshape(*cdf.shape[:2], 2, -1) for cdf in by_mixture], axis=3)
+    responses = np.moveaxis(_reports_cdfs(masses.reshape(len(masses), -1), distinct, points, floats(mixtures)), 0, -1)
+    responses = responses.reshape(len(distinct), len(points) + 1, 2, -1)
     weights, to_distinct = lag_weights(rate, len(deployed)), np.eye(len(distinct))[positions]
     cdf = np.tensordot(weights @ to_distinct, responses[:, : len(tops)], 1)
     shares = np.diff(cdf, axis=1, prepend=0)
@@ -100,11 +100,25 @@ def _distinct_thresholds(thresholds: Array, edges: Array) -> tuple[Array, Array]
     return lowest, lowest.searchsorted(thresholds, "right") - 1
 
 
-@compiled_allocating
 def reports_cdf(masses: Array, deployed: Array, points: Array, mixture: Mixture) -> Array:
-    """Returns the mass that reports less than t under θ, by θ, t and column of the masses. The last point is t = θ."""
+    """Returns the mass that reports less than t under θ, by θ, t and label. After the points comes t = θ."""
+    return _reports_cdfs(
+        np.array(masses, order="C"), np.array(deployed, float), np.array(points, float), floats([mixture])
+    )[0]
+
+
+@directly
+@compiled_allocating
+def _reports_cdfs(masses: Array, deployed: Array, points: Array, mixtures: Array) -> Array:
+    cdfs = np.zeros((len(mixtures), len(deployed), len(points) + 1, masses.shape[1]))
+    for variant in range(len(mixtures)):
+        _fill_cdf(masses, deployed, points, mixtures[variant], cdfs[variant])
+    return cdfs
+
+
+@compiled_allocating
+def _fill_cdf(masses: Array, deployed: Array, points: Array, mixture: Array, cdf: Array) -> None:
     reach, sigma, rational, noisy = mixture
-    cdf = np.zeros((len(deployed), len(points) + 1, masses.shape[1]))
     everyone = np.zeros((len(masses) + 1, masses.shape[1]))
     affording = np.zeros(everyone.shape)
     _accumulate(masses, np.inf, sigma, everyone)
@@ -118,7 +132,6 @@ def reports_cdf(masses: Array, deployed: Array, points: Array, mixture: Mixture)
             # A noisy agent crosses t if it starts within reach of t, can afford its aim, and does not aim below t.
             _add_between(affording, point - reach, point, -noisy, total)
             _add_between(everyone, point - reach, point, noisy * aim_cdf(point - threshold, sigma, 0.0), total)
-    return cdf
 
 
 @compiled

@@ -10,7 +10,7 @@ from support import ALL_THREE, gaussian, make, rows
 
 from strat_env import Dynamics, Group, Population, Rational, Scenario, TablePopulation
 from strat_env.agents import run_episode
-from strat_env.agents.arenas import Refused
+from strat_env.agents.tasks import Refused
 from strat_env.model.game import Game
 from strat_env.model.population import PooledPopulation
 from strat_env.model.simulator import Oracle

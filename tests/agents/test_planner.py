@@ -7,7 +7,7 @@ from support import make, preset
 
 from strat_env import Population, best_fixed, best_schedule
 from strat_env.agents import Knowledge, Rules, make_learner, run_episode
-from strat_env.agents.arenas import Refused
+from strat_env.agents.tasks import Refused
 
 
 def earned(env, seed=0):

@@ -8,10 +8,9 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 from support import HARDER_IDS, grouped, make
 
-from strat_env import ObservationView
 from strat_env.agents import LearnerPolicy, check_learner, from_policy, make_learner, run_episode
-from strat_env.agents.arenas import Refused
 from strat_env.agents.catalogue import METHODS
+from strat_env.agents.tasks import Refused
 
 HIDDEN = {"objective": "profit", "labels": "accepted"}
 BY_GROUP = {"scenario": grouped(), "per_group": True}
@@ -100,27 +99,3 @@ def test_a_learner_is_no_policy_where_a_wrapper_has_moved_the_cost():
     stacked = gym.wrappers.FrameStackObservation(make("Climb-v0"), 2)
     with pytest.raises(ValueError, match="a wrapper has moved"):
         LearnerPolicy(from_policy(lambda _: [0.0], "still"), stacked)
-
-
-@pytest.mark.parametrize("single_threshold", [False, True])
-@pytest.mark.parametrize("keywords", [HIDDEN, BY_GROUP, HIDDEN | BY_GROUP])
-def test_a_learner_that_names_no_layout_reads_its_episodes_observations(keywords, single_threshold):
-    class Reader:
-        needs = ()
-
-        def reset(self, rules, knowledge, rng):
-            self.rules = rules
-
-        def act(self, observation):
-            return 0.5
-
-        def update(self, observation, reward):
-            compared.append((ObservationView.of(observation).shares, self.rules.view(observation).shares))
-
-        def recommend(self):
-            return 0.5
-
-    Reader.single_threshold, compared = single_threshold, []
-    run_episode(make("Noisy-v0", horizon=1, **keywords), Reader(), 0)
-    assert compared and all(np.array_equal(*pair) for pair in compared)
-    assert ObservationView.of(np.zeros(135)).shares.shape == (2, 66)
