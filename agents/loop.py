@@ -43,9 +43,9 @@ class Episode:
 def run_episode(env: Any, learner: Learner, seed: int) -> Episode:
     """Plays one episode. The learner sees observations, rewards and what it lists in `needs`, and never info."""
     task = task_for(env)
+    observation, _ = env.reset(seed=seed)  # before the rules are read, since a world may draw its own loss
     task.require_learner(learner)
     player, horizon = task.seated(learner), task.horizon
-    observation, _ = env.reset(seed=seed)
     knowledge = task.knowledge(tuple(learner.needs), seed)
     player.reset(task.rules, knowledge, np.random.default_rng(learner_seed(seed)))
     every = math.ceil(horizon / _SNAPSHOTS)

@@ -19,7 +19,7 @@ class PolicyLearner:
     needs = ()
 
     def __init__(
-        self, function: Callable[[Any], Any], name: str, training_steps: int, training_seed: int | None
+        self, function: Callable[[Any], Any], name: str, training_steps: int | None, training_seed: int | None
     ) -> None:
         self.function, self.name = function, name
         self.training_steps, self.training_seed = training_steps, training_seed
@@ -42,17 +42,19 @@ class PolicyLearner:
 
 
 def from_policy(
-    function: Callable[[Any], Any], name: str, training_steps: int = 0, training_seed: int | None = None
+    function: Callable[[Any], Any], name: str, training_steps: int | None = None, training_seed: int | None = None
 ) -> Learner:
     """Returns a learner from any function from an observation to an action of the environment.
 
     All episodes share the function, in no fixed order, so it must carry nothing from one to the next.
-    Policies with one name and different training seeds count as one learner in a comparison.
+    Policies with one name and different training seeds count as one learner in a comparison. On the benchmark,
+    `training_steps` decides the track: 0 is `untrained`, more is `trained`, and None is `undeclared`.
     """
     if not callable(function):
         raise ValueError(f"from_policy needs a function from an observation to an action, not {function!r}")
     seed = None if training_seed is None else checks.count("training_seed", training_seed, at_least=0)
-    return PolicyLearner(function, str(name), checks.count("training_steps", training_steps, at_least=0), seed)
+    steps = None if training_steps is None else checks.count("training_steps", training_steps, at_least=0)
+    return PolicyLearner(function, str(name), steps, seed)
 
 
 class LearnerPolicy:
@@ -88,9 +90,10 @@ class LearnerPolicy:
         learners = state or [deepcopy(self._learner) for _ in batch]
         actions = []
         for learner, seen in zip(learners, batch, strict=True):
-            if not state or seen[-1] == 0:  # no share of the horizon is gone
+            cost, progress = seen[-2:]  # every kind of environment ends its observation with these
+            if not state or progress == 0:
                 learner.reset(self._rules, Knowledge(), self._rng.spawn(1)[0])
             else:
-                learner.update(seen, -float(seen[-2]))
+                learner.update(seen, -float(cost))
             actions.append(self._rules.action_for(learner.act(seen)))
         return np.array(actions if np.ndim(observation) > 1 else actions[0]), learners

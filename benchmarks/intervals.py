@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 
 from strat_env.training import compare, estimate, paired_difference, probability_of_improvement
-from strat_env.training.plan.suite import MidRange
+from strat_env.training.plan.suites import MidRange
 from strat_env.training.results.board import score_terms
 from strat_env.training.results.statistics import FEW_DRAWN_WORLDS, is_too_skewed, ties
 

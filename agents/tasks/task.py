@@ -279,6 +279,11 @@ class Task:
         return None
 
     @property
+    def draws_worlds(self) -> bool:
+        """Whether each episode has a world of its own."""
+        return False
+
+    @property
     def groups(self) -> tuple[str, ...]:
         """The groups' names. A group's figures are the keys of info that end in "/" and its name."""
         return tuple(getattr(self.inner, "group_names", ()))
@@ -318,6 +323,13 @@ class Task:
     def schedules(self, seed: int) -> dict[str, Any]:
         """Returns, by name, the schedules of this episode that are worth seeing side by side."""
         return {}
+
+    def populations(self, seed: int, decisions: Array) -> tuple[str, Array] | None:
+        """Returns which scores can be shown of this episode, and their shares by round and bin under these decisions.
+
+        The decisions are those of `decision_keys`, of shape (rounds, keys).
+        """
+        return None
 
     def mechanisms(self, seed: int) -> list[str]:
         """Returns, in short phrases, what is at work in this episode's world."""

@@ -16,6 +16,7 @@ from strat_env.agents.tasks.per_group import OneForEachGroup
 from strat_env.agents.tasks.rewards import Trials, maximise, mean_reward
 from strat_env.agents.tasks.task import Backdrop, Task, as_keywords
 from strat_env.arrays import Array
+from strat_env.decision.cautions import warnings_of
 from strat_env.envs.settings import Settings
 from strat_env.envs.sources import as_scenario, is_drawn
 from strat_env.envs.threshold import ThresholdEnv
@@ -159,8 +160,9 @@ class ThresholdTask(Task):
             self.findings |= {f"base_{key}": score for key, score in held.base_scores.items()}
 
     def histogram(self, observation: Any) -> Array | None:
-        if not self.keeps_layout:
-            return None
+        return self._reports(observation) if self.keeps_layout else None
+
+    def _reports(self, observation: Any) -> Array:
         view = self.rules.view(observation)
         return np.asarray(np.atleast_2d(view.negatives + view.positives + view.unlabelled).sum(axis=0))
 
@@ -172,6 +174,10 @@ class ThresholdTask(Task):
             return self.make().unwrapped.scenario  # type: ignore[attr-defined]
         except ResetNeeded:
             return None
+
+    @property
+    def draws_worlds(self) -> bool:
+        return self.scenario is None
 
     def _scenario_of(self, seed: int) -> Scenario:
         self.env.reset(seed=seed)
@@ -238,18 +244,30 @@ class ThresholdTask(Task):
                 "Decisions change people's true scores here. The plan knows how. "
                 "It is the best schedule that a search found, and is not proved optimal."
             )
-        return [*notes, NOTE] if self.scenario and is_fico(self.scenario) else notes
+        if self.scenario and is_fico(self.scenario):
+            notes.append(NOTE)
+        return [*notes, *(f"Warning: {warning}" for warning in self._table_warnings)]
+
+    @cached_property
+    def _table_warnings(self) -> list[str]:
+        return warnings_of(self.scenario) if self.scenario else []
 
     def backdrop(self, seed: int) -> Backdrop:
         solved = not (self._has_dynamics or self.settings["per_group"] or self.settings["change_rate"])
         edges = self.mirrored(self.rules.edges)
-        return Backdrop(edges, self._scenario_of(seed), varies=self.scenario is None, solved=solved)
+        return Backdrop(edges, self._scenario_of(seed), varies=self.draws_worlds, solved=solved)
 
     def schedules(self, seed: int) -> dict[str, Any]:
         if not self._has_dynamics:
             return {}
         self.env.reset(seed=seed)
         return policies_of(self.env)
+
+    def populations(self, seed: int, decisions: Array) -> tuple[str, Array] | None:
+        env = self.inner
+        env.reset(seed=seed)
+        observations = [env.step(env.action_for(thresholds))[0] for thresholds in decisions]
+        return "reported score", np.array([self._reports(observation)[1:-1] for observation in observations])
 
 
 def _is_edit(name: str) -> bool:

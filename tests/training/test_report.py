@@ -3,6 +3,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from own_learners import Constant
 from playwright.sync_api import sync_playwright
@@ -13,6 +15,7 @@ from strat_env.training import compare
 from strat_env.training.comparison import run_plan
 from strat_env.training.plan.plan import Plan
 from strat_env.training.report import plots, style
+from strat_env.training.report.colours import looks_of
 from strat_env.training.report.panels import LearnerPanels
 
 HOSTILE = "<script>document.title='run'</script> $x_1$ & 50% | \\input"
@@ -71,6 +74,10 @@ def figures(monkeypatch):
     return drawn
 
 
+def looks_in(ranking):
+    return looks_of(standing.name for standing in ranking.standings)
+
+
 def test_each_kind_of_learner_has_its_own_verdict_and_training_counts_as_knowledge(crowd):
     assert re.fullmatch(
         r"Untrained: at \d wins\. Trained: practised is the only one\. Told: assume-rational is the only one\.",
@@ -80,7 +87,7 @@ def test_each_kind_of_learner_has_its_own_verdict_and_training_counts_as_knowled
 
 
 def test_the_learners_panels_share_their_axes(crowd, figures):
-    panels = LearnerPanels(crowd, crowd.cell.environment.backdrop(0), None)
+    panels = LearnerPanels(crowd, looks_in(crowd), crowd.task.backdrop(0), None)
     for one in crowd.standings[:: len(crowd.standings) - 1]:
         panels.of(one.tally)
     best, worst = ([axes.get_ylim() for axes in figure.axes] for figure in figures)
@@ -89,7 +96,32 @@ def test_the_learners_panels_share_their_axes(crowd, figures):
 
 
 def test_no_panel_has_more_than_four_of_many_learners(crowd, figures):
-    plots.curves(crowd.standings, "regret", "regret")
+    plots.curves(crowd.standings, looks_in(crowd), "regret", "regret")
     every = figures[0].axes
     assert [len({line.get_color() for line in axes.lines}) for axes in every] == [4, 4, 4]
     assert len({axes.get_ylim() for axes in every}) == 1
+
+
+def test_a_learner_keeps_its_colour_in_every_plot_and_whoever_else_plays(crowd, figures):
+    looks, place = looks_in(crowd), [standing.name for standing in crowd.standings].index("rrm")
+    colour = looks_of(["rrm"])["rrm"]["color"]
+    assert len({look["color"] for look in looks.values()}) == len(crowd.standings)
+    plots.curves(crowd.standings, looks, "regret", "regret")
+    plots.rewards(crowd, looks)
+    LearnerPanels(crowd, looks, crowd.task.backdrop(0), None).of(crowd.standings[place].tally)
+    curves, rewards, panels = figures
+    assert [line for axes in curves.axes for line in axes.lines][place].get_color() == colour
+    assert rewards.axes[0].containers[place][0].get_color() == colour
+    assert panels.axes[0].lines[0].get_color() == panels.axes[1].lines[0].get_color() == colour
+
+
+def test_the_warnings_on_a_table_are_on_the_page_that_people_share(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(620, 60, 4000).round()
+    repaid = rng.random(4000) < 1 / (1 + np.exp(-(scores - 600) / 30))
+    pd.DataFrame({"score": scores, "repaid": repaid.astype(int)})[scores >= 640].to_csv("accepted.csv", index=False)
+    table = ("--data", "accepted.csv", "--score", "score", "--label", "repaid", "--reach", 20)
+    status, _, errors = cli("compare", *table, "--learners", "naive", "--set", "horizon=2", "--out", "run")
+    assert status == 0, errors
+    assert re.search(r'<p class="warning">Warning: [^<]*640', (tmp_path / "run" / "report.html").read_text())
+    assert re.search("Warning: .*640", (tmp_path / "run" / "summary.md").read_text())

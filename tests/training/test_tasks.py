@@ -8,10 +8,10 @@ from support import make, mixed
 
 from strat_env.agents import from_policy, make_learner, run_episode
 from strat_env.training import compare, train
-from strat_env.training.plan.recipes import Recipe
 from strat_env.training.plan.seeds import episode_seeds
 from strat_env.training.plan.tasks import known_ids, task_of
 from strat_env.training.rl.models import make_model
+from strat_env.training.rl.trainers import recipe_for
 
 SHORT = {"keywords": {"horizon": 4}, "seeds": 10}
 SMALL = {"steps": 64, "hyperparameters": {"n_envs": 2, "n_steps": 8, "batch_size": 16}}
@@ -145,7 +145,7 @@ def test_training_never_meets_a_world_of_the_evaluation():
         return mixed(drawn[-1])
 
     task = task_of("Mixed-v0", {"scenario": world, "horizon": 2})
-    model = make_model(Recipe.of(task, "ppo", 64, 0, SMALL["hyperparameters"]))
+    model = make_model(recipe_for(task, "ppo", 64, 0, SMALL["hyperparameters"]))
     env = task.make()
     drawn.clear()
     model.learn(64)

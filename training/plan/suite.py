@@ -1,172 +1,174 @@
-"""The benchmark's suite: what is played, and by whom. See docs/benchmark.md.
-
-Any change to a task, to its worlds or to the naive policy changes scores, and so must raise `VERSION`.
-"""
+"""Lays out a run of the benchmark: who plays each task of a suite, and in which track."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import gymnasium as gym
+import numpy as np
 
 from strat_env import checks, limits
-from strat_env.agents.protocol import BuiltIn
-from strat_env.agents.tasks import Task
-from strat_env.envs.presets import GAUSSIAN_PRIOR
-from strat_env.training.plan.lineup import Entry, entries_for, load_learners
+from strat_env.agents.catalogue import METHODS, tuned_values
+from strat_env.agents.tasks import Refused
+from strat_env.training.plan.lineup import TRAINED, UNTRAINED, Entry, entries_for, load_learners
 from strat_env.training.plan.plan import Cell, Plan, listed, split_keywords
-from strat_env.training.plan.recipes import TRAINERS
-from strat_env.training.plan.suite_worlds import COACHED, like_climb, like_lending
-from strat_env.training.plan.tasks import task_of
+from strat_env.training.plan.suites import SUITES, Suite, training_env  # noqa: F401
+from strat_env.training.rl.trainers import TRAINERS
+from strat_env.training.store.fingerprints import fingerprint
+from strat_env.training.store.scorecards import TRACKS, UNDECLARED, Scorecard, shipped_scorecard
 
-VERSION = 1
-# Chooses the worlds. It is not the default of `compare`, so that tuning there does not meet them.
-SEED = 710_001
-NAIVE_POLICY = "zero: mid-range"
+TRAINING_SEEDS = 3
+QUICK_EPISODES, QUICK_TRAINING_STEPS = 4, 10_000
+# The baseline that takes, on each task, whichever of these did best on the leaderboard.
+SWITCH = "switch"
+MODEL_FREE = ("naive", "rrm", "gradient", "zeroth-order", "ucb", "perfgd", "confidence-bounds")
 
-
-@dataclass(frozen=True)
-class Size:
-    """training_steps: on each task; None leaves it to the algorithm."""
-
-    seeds: int
-    training_seeds: int
-    training_steps: int | None
-
-
-FULL, QUICK = Size(20, 3, None), Size(4, 1, 10_000)
+# For each task, the learners' names with what they stand for. A name comes once for each training seed.
+_Lineups = dict[str, list[tuple[str, Any]]]
 
 
 @dataclass(frozen=True)
-class SuiteTask:
-    """ability: what it tests.
-    trained_on: the task whose worlds a learner may train on in its place. Otherwise training draws other worlds
-        from the same family."""
+class _Competitor(Entry):
+    """An entry whose track is decided by what the learner brings to all the tasks."""
 
-    ability: str
-    worlds: str
-    env: str
-    keywords: dict[str, Any] = field(default_factory=dict)
-    trained_on: str | None = None
+    overall_track: str
 
-
-TASKS = {
-    "noise": SuiteTask(
-        "noise and small samples", "Unknown-v0 with 30 agents a round", "Unknown-v0", {"sample_size": 30}
-    ),
-    "unknown": SuiteTask("unknown behaviour", "Unknown-v0", "Unknown-v0"),
-    "lag": SuiteTask("lag", "Lagged-v0 with the worlds of Unknown-v0", "Lagged-v0", {"scenario": GAUSSIAN_PRIOR}),
-    "exploration": SuiteTask("exploration", "Selective-v0", "Selective-v0"),
-    "change": SuiteTask("change", "Shifting-v0", "Shifting-v0"),
-    "planning": SuiteTask("planning", "Climb-v0 with its numbers drawn anew", "Climb-v0", {"scenario": like_climb}),
-    "delayed-impact": SuiteTask(
-        "delayed impact", "Lending-v0 with its numbers drawn anew", "Lending-v0", {"scenario": like_lending}
-    ),
-    "wrong-model": SuiteTask(
-        "a wrong model",
-        "One world, where a hidden group of coached agents moves far and overshoots",
-        "Unknown-v0",
-        {"scenario": COACHED},
-        trained_on="unknown",
-    ),
-    "wild": SuiteTask("all at once", "Wild-v0", "Wild-v0"),
-}
-
-
-class MidRange(BuiltIn):
-    """The naive policy: it holds the middle of the range.
-
-    Random thresholds would flatter any constant. A threshold that is fitted once is all but optimal under delayed
-    impact, and scores divide by the gap to the reference.
-    """
-
-    name = NAIVE_POLICY
-
-    @dataclass(frozen=True)
-    class Settings:
-        """It has none."""
-
-    def _start(self, observation: Any) -> float:
-        return sum(self._rules.range) / 2
-
-
-def _task(name: str) -> Task:
-    return task_of(TASKS[name].env, TASKS[name].keywords)
-
-
-def _training_task(name: str) -> Task:
-    return _task(TASKS[checks.choice("task", name, TASKS)].trained_on or name)
-
-
-def training_env(task: str) -> gym.Env[Any, Any]:
-    """The environment in which to train a policy of your own for a task of the benchmark, such as "planning"."""
-    return _training_task(task).make()
+    @property
+    def track(self) -> str:
+        return self.overall_track
 
 
 def plan_suite(
+    suite: Suite,
     learners: Any,
     *,
     quick: bool = False,
     seeds: int | None = None,
     training_seeds: int | None = None,
     keywords: Mapping[str, Any] | None = None,
+    fresh_seed: int | None = None,
 ) -> Plan:
-    """A cell for each task, in which the naive policy plays too. A learner that cannot play one is left out of it."""
-    size = QUICK if quick else FULL
-    seeds = checks.count("seeds", size.seeds if seeds is None else seeds, at_least=2, limit=limits.EPISODES)
-    policies = size.training_seeds if training_seeds is None else training_seeds
-    training = range(checks.count("training_seeds", policies, limit=limits.TRAINING_SEEDS))
-    by_task = _by_task(learners)
-    names = list(dict.fromkeys(name for name, _ in next(iter(by_task.values()))))
+    """Returns a cell for each task, where the naive policy plays too. A learner that cannot play one is left out."""
+    if seeds is None:
+        seeds = QUICK_EPISODES if quick else suite.episodes
+    if training_seeds is None:
+        training_seeds = 1 if quick else TRAINING_SEEDS
+    seeds = checks.count("seeds", seeds, at_least=2, limit=limits.EPISODES)
+    training = range(checks.count("training_seeds", training_seeds, limit=limits.TRAINING_SEEDS))
+    if fresh_seed is not None and checks.count("the fresh seed", fresh_seed, at_least=0) == suite.seed:
+        raise ValueError(f"{fresh_seed} is the seed of the suite's public worlds, so it is not fresh")
+    lineups = _lineups(suite, learners)
+    names = list(dict.fromkeys(name for lineup in lineups.values() for name, _ in lineup))
+    if suite.naive_policy.name in names:
+        raise ValueError(f"{suite.naive_policy.name!r} is the name of the suite's naive policy: choose another")
     changes, settings = split_keywords(keywords or {}, names)
     if changes:
         raise ValueError(f"the suite is fixed, so {', '.join(changes)} cannot be set: only <learner>.<setting> can")
-    cells = [_cell(name, named, settings, training, size.training_steps) for name, named in by_task.items()]
-    for name in names:
-        counts = {len(one.entrants) for cell in cells for one in cell.listed if one.name == name}
-        if not counts:
-            raise next(one for one in cells[0].left_out if one.name == name)
-        if len(counts - {1}) > 1:
-            raise ValueError(f"{name} must have as many training seeds on each task, not {sorted(counts)}")
-    plan = Plan.of_cells(cells, seeds, SEED)
-    return replace(plan, settings={"suite": VERSION, **plan.settings})
+    cells = [_cell(suite, task, lineup, settings, training, quick) for task, lineup in lineups.items()]
+    tracks = {name: _track(name, cells, lineups) for name in names}
+    for cell in cells:
+        cell.listed[1:] = [_Competitor(entry.name, entry.entrants, tracks[entry.name]) for entry in cell.listed[1:]]
+    plan = Plan.of_cells(cells, seeds, suite.seed if fresh_seed is None else fresh_seed)
+    about = {"suite": suite.name, "suite_version": suite.version, "fresh_seed": fresh_seed}
+    return replace(plan, settings=about | plan.settings)
 
 
-def _by_task(learners: Any) -> dict[str, list[tuple[str, Any]]]:
+def switch_of(card: Scorecard) -> dict[str, str]:
+    """Returns, for each task, the model-free learner that earned most there."""
+    learners = {name: card.learners[name].attempts for name in MODEL_FREE if name in card.learners}
+    return {
+        task: max(learners, key=lambda name: np.mean(learners[name][task].rewards or -np.inf)) for task in card.anchors
+    }
+
+
+def _lineups(suite: Suite, learners: Any) -> _Lineups:
     """In a dict, a learner may be a list with one for each training seed, or a dict of either by task."""
-    if not isinstance(learners, Mapping):
-        return dict.fromkeys(TASKS, load_learners([] if learners is None else listed(learners)))
-    if not learners:
+    if isinstance(learners, Mapping):
+        named = list(learners.items())
+    else:
+        given = [] if learners is None else listed(learners)
+        others = [learner for learner in given if not _is_switch(learner)]
+        named = [*(load_learners(others) if others else []), *((SWITCH, SWITCH) for _ in filter(_is_switch, given))]
+    if not named:
         raise ValueError("there are no learners to score")
-    by_task: dict[str, list[tuple[str, Any]]] = {task: [] for task in TASKS}
-    for name, given in learners.items():
-        own: Mapping[str, Any] = given if isinstance(given, Mapping) else dict.fromkeys(TASKS, given)
-        checks.keys(f"task of {name}", own, TASKS)
-        if missing := [task for task in TASKS if task not in own or own[task] in ([], ())]:
-            raise ValueError(f"{name} has no learner for the task {missing[0]}")
-        for task, named in by_task.items():
-            for one in own[task] if isinstance(own[task], list | tuple) else [own[task]]:
-                named += load_learners({name: one})
-    return by_task
+    lineups: _Lineups = {task: [] for task in suite.tasks}
+    for name, learner in named:
+        by_task = switch_of(shipped_scorecard(suite.name)) if _is_switch(learner) else learner
+        if not isinstance(by_task, Mapping):
+            by_task = dict.fromkeys(suite.tasks, learner)
+        _require_every_task(suite, name, by_task)
+        for task, lineup in lineups.items():
+            for policy in by_task[task] if isinstance(by_task[task], list | tuple) else [by_task[task]]:
+                lineup.extend(load_learners({name: policy}))
+    return lineups
+
+
+def _is_switch(learner: Any) -> bool:
+    return isinstance(learner, str) and learner == SWITCH
+
+
+def _require_every_task(suite: Suite, name: str, by_task: Mapping[str, Any]) -> None:
+    for other in SUITES.values():
+        if by_task.keys() == other.tasks.keys() != suite.tasks.keys():
+            raise ValueError(f'the tasks of {name} are those of the suite {other.name}: pass suite="{other.name}"')
+    checks.keys(f"task of {name}", by_task, suite.tasks)
+    for task in suite.tasks:
+        if by_task.get(task, []) in ([], ()):
+            raise ValueError(f"{name} has no learner for the task {task}")
 
 
 def _cell(
-    name: str,
-    named: Sequence[tuple[str, Any]],
+    suite: Suite,
+    task_name: str,
+    lineup: Sequence[tuple[str, Any]],
     settings: Mapping[str, Mapping[str, Any]],
     training_seeds: Sequence[int],
-    training_steps: int | None,
+    quick: bool,
 ) -> Cell:
-    task, entries, refusals = _task(name), [Entry(NAIVE_POLICY, [MidRange()])], []
-    for learner in dict.fromkeys(learner for learner, _ in named):
-        if learner == NAIVE_POLICY:
-            raise ValueError(f"{NAIVE_POLICY!r} is the name of the suite's naive policy: choose another")
-        own = [one for one in named if one[0] == learner]
-        where, own_settings = task, dict(settings.get(learner, {}))
-        if isinstance(own[0][1], str) and own[0][1] in TRAINERS:
-            where = _training_task(name)
-            own_settings = own_settings if training_steps is None else {"steps": training_steps} | own_settings
-        found, refused = entries_for(own, where, {learner: own_settings}, training_seeds)
-        entries += [] if refused else found
-        refusals += refused[:1]
-    return Cell.of(task, {"task": name}, entries, refusals)
+    task, tuned_as = suite.task(task_name), suite.tasks[task_name].tuned_as
+    entries, refusals = [Entry(suite.naive_policy.name, [suite.naive_policy()])], []
+    for name in dict.fromkeys(name for name, _ in lineup):
+        own = [(name, learner) for other, learner in lineup if other == name]
+        built_in = own[0][1] if isinstance(own[0][1], str) else None
+        where, defaults = task, {}
+        if built_in in TRAINERS:
+            where = suite.training_task(task_name)
+            defaults = {"steps": QUICK_TRAINING_STEPS} if quick else {}
+        elif built_in in METHODS and tuned_as:
+            defaults = tuned_values("strat_env.agents", "tuned.toml", built_in, tuned_as)
+        found, refused = entries_for(own, where, {name: defaults | dict(settings.get(name, {}))}, training_seeds)
+        if where.signature() != task.signature():
+            refused.append(
+                Refused(name, f"a policy from {where.id} does not fit it, and none may train on it", task.id)
+            )
+        if refused:
+            refusals.append(refused[0])
+        else:
+            entries += found
+    return Cell.of(task, {"task": task_name}, entries, refusals)
+
+
+def _track(name: str, cells: Sequence[Cell], lineups: _Lineups) -> str:
+    """Returns the track of the most knowledge that the learner brings to any task.
+
+    Nothing can tell a class that holds trained weights from one that does not, so a user's learner is `untrained`
+    only if it says so. To choose a learner for each task is to know the tasks, and so counts as training.
+    """
+    entries = [entry for cell in cells for entry in cell.listed if entry.name == name]
+    if not entries:
+        raise next(refusal for refusal in cells[0].left_out if refusal.name == name)
+    counts = {len(entry.entrants) for entry in entries}
+    if len(counts - {1}) > 1:
+        raise ValueError(f"{name} must have as many training seeds on each task, not {sorted(counts)}")
+    tracks = [entry.track for entry in entries]
+    if not all(_declares_its_training(entrant) for entry in entries for entrant in entry.entrants):
+        tracks.append(UNDECLARED)
+    given = {id(learner): learner for lineup in lineups.values() for other, learner in lineup if other == name}
+    if len(given) > 1 and len({fingerprint(learner).digest for learner in given.values()}) > 1:
+        tracks.append(TRAINED)
+    return max([UNTRAINED, *tracks], key=TRACKS.index)
+
+
+def _declares_its_training(entrant: Any) -> bool:
+    if hasattr(entrant, "training_steps"):
+        return entrant.training_steps is not None
+    return type(entrant).__module__.startswith("strat_env.")

@@ -72,3 +72,18 @@ COACHED: dict[str, Any] = {
         },
     ],
 }
+
+
+# Until the package registers these itself.
+import gymnasium as gym  # noqa: E402
+
+for _name, (_base, _keywords) in {
+    "Noise": ("Unknown", {"sample_size": 30}),
+    "Lag": ("Lagged", {"scenario": "<gaussian prior>"}),
+    "Planning": ("Climb", {"scenario": like_climb}),
+    "DelayedImpact": ("Lending", {"scenario": like_lending}),
+    "WrongModel": ("Unknown", {"scenario": COACHED}),
+}.items():
+    _spec = gym.spec(f"StratEnv/{_base}-v0")
+    _id = f"StratEnv/Classic{_name}-v0"
+    gym.registry.setdefault(_id, replace(_spec, id=_id, kwargs=_spec.kwargs | _keywords))

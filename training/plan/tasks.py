@@ -15,7 +15,7 @@ from strat_env.agents.tasks import Task, task_class_for
 from strat_env.agents.tasks.task import creator_of, make_env
 from strat_env.envs.presets import NAMESPACE
 from strat_env.training.plan.plugins import import_user_module
-from strat_env.training.store.fingerprints import describe
+from strat_env.training.store.descriptions import describe
 
 # Stands in for an id where a user gives a scenario and no environment. It is not registered.
 CUSTOM = "Custom-v0"

@@ -1,28 +1,48 @@
 """The benchmark's page: from the overall score, through a profile by ability, down to single episodes."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from strat_env.training.plan.suite import TASKS
+from strat_env.findings import number
+from strat_env.training.plan.lineup import REFERENCE
 from strat_env.training.report import benchmark_tables
+from strat_env.training.report.colours import looks_of
 from strat_env.training.report.pages import render
-from strat_env.training.report.tables import TextTable, number
+from strat_env.training.report.tables import TextTable
+from strat_env.training.report.world_plot import worst_world
 from strat_env.training.results.board import OVERALL, Board, Row
+from strat_env.training.results.cells import CellRanking
 
-_EPISODES_LISTED = 60
+_EPISODES_LISTED = 20
 # Bars run a little past 1, since the reference is not always proved optimal.
 _ENDS = -1, 1.1
 
 
-def benchmark_page(board: Board, command: str, beside: Board | None = None) -> str:
-    """`beside` is the same board among the learners of the leaderboard."""
-    anchors = board.card.anchors
+def benchmark_page(board: Board, command: str, beside: Board | None = None, played: Sequence[CellRanking] = ()) -> str:
+    """Returns the page of a board.
+
+    `beside` is the same board among the learners of the leaderboard. If the board's tasks were just `played`, the
+    page shows each learner's worst world of each.
+    """
+    looks = looks_of(row.name for shown in (board, beside or board) for row in shown.rows)
     tasks = [
-        {"name": name, "about": TASKS[name], "naive": np.mean(one.naive), "reference": np.mean(one.reference)}
-        for name, one in anchors.items()
+        {
+            "name": name,
+            "about": board.suite.tasks[name],
+            "naive": np.mean(own.naive),
+            "reference": np.mean(own.reference),
+        }
+        for name, own in board.card.anchors.items()
     ]
+    worlds = {
+        (ranking.cell.parameters["task"], standing.name): worst_world(standing.tally, looks[standing.name])
+        for ranking in played
+        for standing in ranking.standings
+        if standing.name in board.card.learners and standing.track != REFERENCE
+    }
     return render(
         "benchmark.html.jinja",
         board=board,
@@ -30,10 +50,13 @@ def benchmark_page(board: Board, command: str, beside: Board | None = None) -> s
         command=command,
         versions=board.card.versions,
         tasks=tasks,
-        places={row.name: at for at, row in enumerate(board.rows, 1)},
+        worlds=worlds,
+        looks=looks,
+        places={row.name: place for place, row in enumerate(board.rows, 1)},
         cells=benchmark_tables,
         bar=_bar,
         episodes=lambda row, task: _episodes(board, row, task),
+        episodes_listed=_EPISODES_LISTED,
         OVERALL=OVERALL,
         zero=f"{_place(0)}%",
         one=f"{_place(1)}%",
@@ -41,7 +64,7 @@ def benchmark_page(board: Board, command: str, beside: Board | None = None) -> s
 
 
 def _place(score: float) -> float:
-    """As a percentage of a bar's width."""
+    """Returns where a score lies, as a percentage of a bar's width."""
     return round(float(np.interp(score, _ENDS, (0, 100))), 1)
 
 
@@ -56,16 +79,16 @@ def _bar(row: Row, task: str) -> dict[str, Any] | None:
 
 
 def _episodes(board: Board, row: Row, task: str) -> TextTable:
-    """The worst first."""
+    """Returns the table of a learner's worst episodes on a task."""
 
-    def cells(one: dict[str, Any]) -> list[Any]:
+    def cells(episode: dict[str, Any]) -> list[Any]:
         return [
-            number(one["score"], benchmark_tables.DIGITS) or "failed",
-            *(number(one[key]) for key in ("expected_reward", "naive_reward", "reference_reward")),
-            one["seed"],
-            "" if one["training_seed"] is None else one["training_seed"],
+            number(episode["score"], benchmark_tables.DIGITS) or "failed",
+            *(number(episode[key]) for key in ("expected_reward", "naive_reward", "reference_reward")),
+            episode["seed"],
+            "" if episode["training_seed"] is None else episode["training_seed"],
         ]
 
-    worst = sorted(board.episodes(row, task), key=lambda one: np.nan_to_num(one["score"], nan=-np.inf))
+    worst = sorted(board.episodes(row, task), key=lambda episode: np.nan_to_num(episode["score"], nan=-np.inf))
     header = ["Score", "Reward", "Naive policy", "Reference", "Seed", "Training seed"]
-    return TextTable(header, [cells(one) for one in worst[:_EPISODES_LISTED]]).without_empty_columns()
+    return TextTable(header, [cells(episode) for episode in worst[:_EPISODES_LISTED]]).without_empty_columns()

@@ -1,50 +1,46 @@
 """A track's scores as text cells."""
 
-from strat_env.training.report.tables import TextTable, number, with_bounds
-from strat_env.training.results.board import OVERALL, Row, Track
+from strat_env.findings import number
+from strat_env.training.report.tables import UNCERTAIN, TextTable, uncertain_ranks, with_bounds
+from strat_env.training.results.board import OVERALL, Row
+from strat_env.training.results.ranking import Ranking
 
 DIGITS = 3
 
 
 def score(row: Row, task: str, with_interval: bool = True) -> str:
-    if task in row.failed or (task == OVERALL and row.failed):
+    if task in row.failed_tasks or (task == OVERALL and row.failed):
         return "failed"
-    if task in row.refused:
+    if task in row.refused_tasks:
         return "cannot play"
-    found = row.estimates[task]
-    return with_bounds(found, DIGITS) if with_interval else number(found.value, DIGITS)
-
-
-def rank(track: Track, row: Row) -> str:
-    place = track.ranks.get(row.name)
-    return f"{place}{'=' * (list(track.ranks.values()).count(place) > 1)}" if place else ""
+    estimate = row.estimates[task]
+    return with_bounds(estimate, DIGITS) if with_interval else number(estimate.value, DIGITS)
 
 
 def head_start(row: Row) -> str:
-    """What it has before its first round."""
+    """Says what the learner has before its first round."""
     had = [", ".join(row.learner.needs)] if row.learner.needs else []
     if budgets := row.training_steps:
-        steps = " to ".join(dict.fromkeys(f"{one:,}" for one in (budgets[0], budgets[-1])))
-        had.append(f"{steps} steps a task, {row.training_seeds} training seed{'s' * (row.training_seeds > 1)}")
+        steps = " to ".join(dict.fromkeys(f"{budget:,}" for budget in (budgets[0], budgets[-1])))
+        seeds = "1 training seed" if row.training_seeds == 1 else f"{row.training_seeds} training seeds"
+        had.append(f"{steps} steps a task, {seeds}")
+    elif row.training_seeds:
+        had.append("a learner chosen for each task")
     return "; ".join(had)
 
 
-def overall(track: Track) -> TextTable:
-    rows = [[rank(track, row), row.name, score(row, OVERALL), head_start(row)] for row in track.rows]
-    return TextTable(["Rank", "Learner", "Overall", "Starts with"], rows, (0, 1, 3)).without_empty_columns()
-
-
-def by_task(track: Track) -> TextTable:
-    tasks = list(track.rows[0].learner.attempts)
+def ranked(ranking: Ranking[Row], by_task: bool = True) -> TextTable:
+    tasks = list(ranking.standings[0].learner.attempts) if by_task else []
     rows = [
         [
-            rank(track, row),
+            str(row.rank or ""),
             row.name,
             score(row, OVERALL),
+            uncertain_ranks(ranking, row),
             *(score(row, task, with_interval=False) for task in tasks),
             head_start(row),
         ]
-        for row in track.rows
+        for row in ranking.standings
     ]
-    header = ["Rank", "Learner", "Overall", *tasks, "Starts with"]
+    header = ["Rank", "Learner", "Overall", UNCERTAIN, *tasks, "Starts with"]
     return TextTable(header, rows, (0, 1, len(header) - 1)).without_empty_columns()

@@ -4,43 +4,44 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import PowerNorm
 
 from strat_env.agents.tasks import Backdrop
 from strat_env.decision.solver import Solution
 from strat_env.training.report import style
 from strat_env.training.report.fates import gain_keys
-from strat_env.training.report.plots import REFERENCE_LOOK, WIDTH, band, legend_above
+from strat_env.training.report.plots import REFERENCE_LOOK, WIDTH, Looks, band, legend_above
 from strat_env.training.report.solution_plots import mark_stable
-from strat_env.training.results.ranking import Ranking
+from strat_env.training.report.world_plot import draw_population
+from strat_env.training.results.cells import CellRanking
 from strat_env.training.results.scoring import EARNED, SCORE_GAIN
 from strat_env.training.results.tally import Tally
 
 
-def _limits(values: Iterable[Any], least_room: float) -> tuple[float, float]:
-    every = np.concatenate([np.ravel(one) for one in values])
+def _limits(values: Iterable[Any], least_margin: float) -> tuple[float, float]:
+    every = np.concatenate([np.ravel(part) for part in values])
     low, high = np.nanmin(every), np.nanmax(every)
-    room = max(0.05 * (high - low), least_room)
-    return low - room, high + room
+    margin = max(0.05 * (high - low), least_margin)
+    return low - margin, high + margin
 
 
 class LearnerPanels:
-    def __init__(self, ranking: Ranking, backdrop: Backdrop, solution: Solution | None) -> None:
-        self._task, self._backdrop, self._reference = ranking.cell.environment, backdrop, ranking.scored_against
+    def __init__(self, ranking: CellRanking, looks: Looks, backdrop: Backdrop, solution: Solution | None) -> None:
+        self._looks = looks
+        self._task, self._backdrop, self._reference = ranking.task, backdrop, ranking.scored_against
         # Where a reference has played, it is the line to beat, and not the solver's optimum.
         self._solution = solution if ranking.shortfall_is_regret and not self._reference else None
         self._has_optimum = ranking.shortfall_is_regret
         self._outcome = "risk" if ranking.rewards_low_risk else EARNED
-        tallies = [one.tally for one in ranking.finished]
+        tallies = [standing.tally for standing in ranking.finished]
         self._tallies = [*tallies, self._reference] if self._reference else tallies
         rows: dict[str, tuple[Callable[[Any, Tally], None], bool]] = {
-            f"its {self._task.decision_label}": (self._decisions, all(one.paths for one in tallies)),
+            f"its {self._task.decision_label}": (self._decisions, all(tally.paths for tally in tallies)),
             f"its mean {'risk' if ranking.rewards_low_risk else 'reward'}": (self._outcomes, True),
-            "the gain in true scores": (self._scores, all(one.has(SCORE_GAIN) for one in tallies)),
+            "the gain in true scores": (self._scores, all(tally.has(SCORE_GAIN) for tally in tallies)),
             "the reports in the first episode": (
                 self._reports,
                 backdrop.edges is not None
-                and all(one.first and len(one.first.histogram_rounds) > 1 for one in tallies),
+                and all(tally.first and len(tally.first.histogram_rounds) > 1 for tally in tallies),
             ),
         }
         self._rows = {name: draw for name, (draw, has_data) in rows.items() if has_data}
@@ -58,13 +59,14 @@ class LearnerPanels:
             return style.rendered(figure, "svg")
 
     def _shown_paths(self, tally: Tally, key: str) -> list[Any]:
-        """Episodes in other worlds would only blur the first."""
+        """Returns the first episode's path alone if the others are of other worlds, and would only blur it."""
         return tally.paths[key][: 1 if self._backdrop.varies else None]
 
     def _decisions(self, axes: Any, tally: Tally) -> None:
         keys, rounds, lines = self._task.decision_keys, tally.rounds + 1, {}
-        for at, key in enumerate(keys):
-            colour, (first, *others) = style.line(at)["color"], self._shown_paths(tally, key)
+        for group, key in enumerate(keys):
+            colour = (style.line(group) if len(keys) > 1 else self._looks[tally.entry.name])["color"]
+            first, *others = self._shown_paths(tally, key)
             for path in others:
                 axes.plot(rounds, path, color=colour, alpha=0.18, linewidth=0.7)
             name = key.partition("/")[2] or "first episode"
@@ -76,7 +78,7 @@ class LearnerPanels:
                 lines.setdefault(
                     self._reference.entry.name, axes.plot(rounds, self._reference.paths[key][0], **look)[0]
                 )
-        values = [path for one in self._tallies for key in keys for path in self._shown_paths(one, key)]
+        values = [path for tally in self._tallies for key in keys for path in self._shown_paths(tally, key)]
         if solution := self._solution:
             lines["optimum"] = axes.axhline(solution.optimal_threshold, **REFERENCE_LOOK)
             lone = [start for start, end in solution.stable or [] if start == end and not solution.grid_step]
@@ -88,12 +90,12 @@ class LearnerPanels:
         legend_above(axes, list(lines.values()), list(lines), 3)
 
     def _extents(self, keys: Iterable[str]) -> list[Any]:
-        curves = [one.curve(key) for one in self._tallies for key in keys]
+        curves = [tally.curve(key) for tally in self._tallies for key in keys]
         return [mean + way * half for mean, half in curves for way in (-1, 1)]
 
     def _outcomes(self, axes: Any, tally: Tally) -> None:
         key, values = self._outcome, self._extents([self._outcome])
-        band(axes, tally, key, {"color": style.BLUE, "zorder": 3})
+        band(axes, tally, key, {"color": self._looks[tally.entry.name]["color"], "zorder": 3})
         if self._reference:
             look = REFERENCE_LOOK | {"color": style.GREY, "linewidth": 0.7}
             axes.plot(tally.rounds + 1, self._reference.curve(key)[0], **look)
@@ -105,7 +107,7 @@ class LearnerPanels:
 
     def _scores(self, axes: Any, tally: Tally) -> None:
         keys = gain_keys(self._task)
-        handles = [band(axes, tally, key, style.line(at)) for at, key in enumerate(keys.values())]
+        handles = [band(axes, tally, key, style.line(group)) for group, key in enumerate(keys.values())]
         axes.axhline(0, color=style.BLACK, linewidth=0.6)
         axes.set(ylabel="gain in true score", ylim=_limits([0, *self._extents(keys.values())], 1e-6))
         if len(keys) > 1:
@@ -114,15 +116,7 @@ class LearnerPanels:
     def _reports(self, axes: Any, tally: Tally) -> None:
         first, edges = tally.first, self._backdrop.edges
         assert first is not None and edges is not None
-        most = max(one.first.histograms[:, 1:-1].max() for one in self._tallies if one.first)
-        image = axes.imshow(
-            first.histograms[:, 1:-1].T,
-            origin="lower",
-            aspect="auto",
-            extent=(0, first.histogram_rounds[-1], edges[0], edges[-1]),
-            cmap="cividis",
-            norm=PowerNorm(0.5, vmin=0, vmax=most),
-            interpolation="none",
-        )
+        most = max(tally.first.histograms[:, 1:-1].max() for tally in self._tallies if tally.first)
+        image = draw_population(axes, first.histograms[:, 1:-1], first.histogram_rounds, edges, most)
         axes.set_ylabel("reported score")
         axes.figure.colorbar(image, ax=axes, label="share of agents")

@@ -1,36 +1,36 @@
 """Plots that set learners side by side. Each is as wide as a phone, and returns a file's bytes."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from strat_env.agents.tasks import Task
 from strat_env.decision.solver import Solution
-from strat_env.model.fico import is_fico
 from strat_env.model.scenario import Scenario
 from strat_env.training.report import style
 from strat_env.training.report.fates import gain_keys
-from strat_env.training.report.solution_plots import FICO_CAPTION, draw_risk, draw_trade_off
-from strat_env.training.results.ranking import Ranking, Standing
+from strat_env.training.report.solution_plots import draw_risk, draw_trade_off
+from strat_env.training.results.cells import CellRanking, CellStanding
 from strat_env.training.results.scoring import EARNED
 from strat_env.training.results.statistics import Estimate, estimate
 from strat_env.training.results.tally import Tally
 
+Looks = Mapping[str, dict[str, Any]]
 WIDTH = 4.0
 LINES_IN_A_PANEL = 4
 REFERENCE_LOOK: dict[str, Any] = {"color": style.BLACK, "linestyle": "--", "linewidth": 1}
 
 
 @contextmanager
-def _panels(names: Sequence[str], draw: Callable[[Any, int, dict[str, Any]], Any]) -> Iterator[Any]:
-    """A few learners to a panel, on shared axes. `draw(axes, index, look)` returns the legend's handle."""
-    panels = np.array_split(np.arange(len(names)), -(-len(names) // LINES_IN_A_PANEL))
+def _panels(names: Sequence[str], looks: Looks, draw: Callable[[Any, int, dict[str, Any]], Any]) -> Iterator[Any]:
+    """Draws a few learners to a panel, on shared axes. `draw(axes, index, look)` returns the legend's handle."""
+    panels = np.array_split(np.arange(len(names)), math.ceil(len(names) / LINES_IN_A_PANEL))
     with style.new_figure(WIDTH, 3.2 if len(panels) == 1 else 0.4 + 1.9 * len(panels)) as figure:
         every = figure.subplots(len(panels), sharex=True, sharey=True, squeeze=False)[:, 0]
         for axes, indices in zip(every, panels, strict=True):
-            handles = [draw(axes, index, style.line(at)) for at, index in enumerate(indices)]
+            handles = [draw(axes, index, looks[names[index]]) for index in indices]
             legend_above(axes, handles, [names[index] for index in indices])
         yield figure
 
@@ -52,47 +52,48 @@ def band(axes: Any, tally: Tally, key: str, look: Mapping[str, Any]) -> Any:
     return axes.plot(rounds, mean, markevery=max(1, len(rounds) // 6), **{"linewidth": 1.2, **look})[0]
 
 
-def curves(standings: Sequence[Standing], key: str, label: str, *, spans_magnitudes: bool = False) -> bytes:
-    names = [one.name for one in standings]
-    with _panels(names, lambda axes, at, look: band(axes, standings[at].tally, key, look)) as figure:
+def curves(
+    standings: Sequence[CellStanding], looks: Looks, key: str, label: str, *, spans_magnitudes: bool = False
+) -> bytes:
+    names = [standing.name for standing in standings]
+    with _panels(names, looks, lambda axes, index, look: band(axes, standings[index].tally, key, look)) as figure:
         if spans_magnitudes:
             axes = figure.axes[0]
             axes.set_yscale("symlog", linthresh=1e-3, linscale=0.6)
             axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
-            means, halves = np.array([one.tally.curve(key) for one in standings]).swapaxes(0, 1)
+            means, halves = np.array([standing.tally.curve(key) for standing in standings]).swapaxes(0, 1)
             axes.set_ylim(min(1.5 * np.nanmin(means), -1e-4), max(1.5 * np.nanmax(means + halves), 1e-3))
         return _labelled(figure, "round", label)
 
 
-def _reach(estimates: Sequence[Estimate]) -> Any:
-    """The lengths of error bars, below and above."""
-    return np.nan_to_num(
-        [[one.value - one.low for one in estimates], [one.high - one.value for one in estimates]]
-    ).clip(0)
+def _error_bars(estimates: Sequence[Estimate]) -> Any:
+    """Returns the lengths of error bars, below and above."""
+    return np.nan_to_num([(mean.value - mean.low, mean.high - mean.value) for mean in estimates]).T.clip(0)
 
 
-def risk_against_burden(standings: Sequence[Standing], scenario: Scenario | None) -> bytes:
-    def draw(axes: Any, at: int, look: dict[str, Any]) -> Any:
-        burden, risk = (standings[at].estimates[key] for key in ("mean_burden", "mean_risk"))
-        look |= {"linestyle": "none", "markersize": 6, "elinewidth": 0.8}
-        return axes.errorbar(burden.value, risk.value, xerr=_reach([burden]), yerr=_reach([risk]), **look)[0]
+def risk_against_burden(standings: Sequence[CellStanding], looks: Looks, scenario: Scenario | None) -> bytes:
+    def draw(axes: Any, index: int, look: dict[str, Any]) -> Any:
+        burden, risk = (standings[index].estimates[key] for key in ("mean_burden", "mean_risk"))
+        look = look | {"linestyle": "none", "markersize": 6, "elinewidth": 0.8}
+        return axes.errorbar(burden.value, risk.value, xerr=_error_bars([burden]), yerr=_error_bars([risk]), **look)[0]
 
-    with _panels([one.name for one in standings], draw) as figure:
+    with _panels([standing.name for standing in standings], looks, draw) as figure:
         for axes in figure.axes:
             axes.margins(0.15)
         limits = {"xlim": figure.axes[0].get_xlim(), "ylim": figure.axes[0].get_ylim()}
-        for axes in figure.axes if scenario else ():
-            draw_trade_off(axes, scenario)  # type: ignore[arg-type]
-            axes.set(**limits)
+        if scenario:
+            for axes in figure.axes:
+                draw_trade_off(axes, scenario)
+                axes.set(**limits)
         return _labelled(figure, "mean burden", "mean risk")
 
 
 @contextmanager
-def _rows(standings: Sequence[Standing], height: float) -> Iterator[Any]:
-    """A row for each learner, the best at the top."""
+def _rows(standings: Sequence[CellStanding], height: float) -> Iterator[Any]:
+    """Yields axes with a row for each learner, the best at the top."""
     with style.new_figure(WIDTH, 1.2 + height * len(standings)) as figure:
         axes = figure.subplots()
-        axes.set_yticks(range(len(standings)), [style.short(one.name, 20) for one in standings])
+        axes.set_yticks(range(len(standings)), [style.short(standing.name, 20) for standing in standings])
         axes.set_ylim(len(standings) - 0.5, -0.5)
         axes.locator_params(axis="x", nbins=4)  # the names leave little room
         for row in range(0, len(standings), 2):
@@ -100,19 +101,22 @@ def _rows(standings: Sequence[Standing], height: float) -> Iterator[Any]:
         yield axes
 
 
-def rewards(ranking: Ranking) -> bytes:
-    """Against a reference, the intervals are those of the paired difference: luck in the draw of worlds is out."""
+def rewards(ranking: CellRanking, looks: Looks) -> bytes:
+    """Draws the mean rewards. Against a reference, the intervals are those of the paired difference."""
     standings, reference = ranking.finished, ranking.scored_against
     best = reference.scores[EARNED].mean() if reference else 0.0
     found = [
-        estimate(best - one.tally.scores["shortfall"]) if reference else one.estimates[EARNED] for one in standings
+        estimate(best - standing.tally.scores["shortfall"]) if reference else standing.estimates[EARNED]
+        for standing in standings
     ]
     with _rows(standings, 0.24) as axes:
-        values, rows = [one.value for one in found], range(len(found))
-        axes.errorbar(values, rows, xerr=_reach(found), linestyle="none", marker="o", color=style.BLUE, elinewidth=0.8)
+        for row, (standing, mean) in enumerate(zip(standings, found, strict=True)):
+            look = looks[standing.name] | {"markersize": 6}
+            axes.errorbar(mean.value, row, xerr=_error_bars([mean]), elinewidth=0.8, **look)
+            if reference:
+                axes.hlines(row, mean.value, best, color=look["color"], linewidth=4, alpha=0.2)
         lines = {}
         if reference:
-            axes.hlines(rows, values, best, color=style.BLUE, linewidth=4, alpha=0.2)
             lines[reference.entry.name] = axes.axvline(best, **REFERENCE_LOOK)
         if not np.isnan(ranking.bound):
             lines["proved bound"] = axes.axvline(ranking.bound, color=style.ORANGE, linestyle=":")
@@ -122,15 +126,15 @@ def rewards(ranking: Ranking) -> bytes:
         return style.rendered(axes.figure, "svg")
 
 
-def helped_or_harmed(ranking: Ranking) -> bytes:
-    standings, keys = ranking.finished, gain_keys(ranking.cell.environment)
+def helped_or_harmed(ranking: CellRanking) -> bytes:
+    standings, keys = ranking.finished, gain_keys(ranking.task)
     with _rows(standings, 0.14 + 0.08 * len(keys)) as axes:
         handles, thickness = [], 0.8 / len(keys)
-        for at, key in enumerate(keys.values()):
-            found = [estimate(one.tally.scores[key]) for one in standings]
-            rows = np.arange(len(found)) - 0.4 + (at + 0.5) * thickness
-            look = {"color": style.line(at)["color"], "error_kw": {"elinewidth": 0.6}}
-            handles.append(axes.barh(rows, [one.value for one in found], thickness, xerr=_reach(found), **look))
+        for group, key in enumerate(keys.values()):
+            found = [estimate(standing.tally.scores[key]) for standing in standings]
+            rows = np.arange(len(found)) - 0.4 + (group + 0.5) * thickness
+            look = {"color": style.line(group)["color"], "error_kw": {"elinewidth": 0.6}}
+            handles.append(axes.barh(rows, [gain.value for gain in found], thickness, xerr=_error_bars(found), **look))
         axes.axvline(0, color=style.BLACK, linewidth=0.8)
         legend_above(axes, handles, list(keys))
         axes.set_xlabel("gain in mean true score\n(below 0: harmed)")
@@ -144,8 +148,8 @@ def risk_curve(scenario: Scenario, solution: Solution) -> bytes:
         return style.rendered(figure, "svg")
 
 
-def sweep_plot(rankings: Sequence[Ranking], parameter: str, key: str, label: str) -> bytes:
-    """A score against one swept value, for cells that differ in nothing else."""
+def sweep_plot(rankings: Sequence[CellRanking], looks: Looks, parameter: str, key: str, label: str) -> bytes:
+    """Draws a score against one swept value, for cells that differ in nothing else."""
     values = [ranking.cell.parameters[parameter] for ranking in rankings]
     numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
     positions = np.array(values, dtype=float) if numeric else np.arange(len(values))
@@ -153,16 +157,16 @@ def sweep_plot(rankings: Sequence[Ranking], parameter: str, key: str, label: str
 
     def draw(axes: Any, index: int, look: dict[str, Any]) -> Any:
         found = [
-            (positions[at], one.estimates[key].value, one.estimates[key].low, one.estimates[key].high)
-            for at in np.argsort(positions)
-            for one in rankings[at].standings
-            if one.name == names[index]
+            (positions[cell], standing.estimates[key].value, standing.estimates[key].low, standing.estimates[key].high)
+            for cell in np.argsort(positions)
+            for standing in rankings[cell].standings
+            if standing.name == names[index]
         ]
         across, mean, low, high = np.transpose(found)
         axes.fill_between(across, low, high, color=look["color"], alpha=0.18, linewidth=0)
         return axes.plot(across, mean, linewidth=1.2, **look)[0]
 
-    with _panels(names, draw) as figure:
+    with _panels(names, looks, draw) as figure:
         axes = figure.axes[-1]
         if not numeric:
             axes.set_xticks(positions, [style.short(str(value), 14) for value in values])
@@ -171,19 +175,3 @@ def sweep_plot(rankings: Sequence[Ranking], parameter: str, key: str, label: str
             axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
             axes.xaxis.set_minor_formatter(lambda value, _: "")
         return _labelled(figure, style.short(parameter, 50), label)
-
-
-def learning_curve(curve: Sequence[Mapping[str, Any]], algorithm: str, task: Task) -> bytes:
-    """Of the regret where that is all that the reward is about, and otherwise of the reward."""
-    by_regret = task.is_plain and task.reference is None and curve[-1].get("mean_regret") is not None
-    key, label = ("mean_regret", "true mean regret") if by_regret else ("mean_reward", "mean reward")
-    with style.new_figure(5.5, 3.4) as figure:
-        axes = figure.subplots()
-        axes.plot([one["steps"] for one in curve], [one.get(key, np.nan) for one in curve], **style.line(0))
-        if by_regret:
-            axes.axhline(0, color=style.GREY, linewidth=0.8)
-        caption = f"\n{FICO_CAPTION}" if task.scenario and is_fico(task.scenario) else ""
-        axes.set(
-            xlabel="training steps", ylabel=f"{label}, without exploration", title=f"{algorithm} on {task.id}{caption}"
-        )
-        return style.rendered(figure, "png")

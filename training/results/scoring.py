@@ -6,15 +6,17 @@ paid. Rounds after an early end earn nothing, so its mean over the horizon order
 
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from strat_env.agents.tasks import Task
 from strat_env.arrays import Array
 from strat_env.training.store.parts import EXPECTED, REWARD, Part
 
 EARNED, SHORTFALL, SCORE_GAIN = "earned", "shortfall", "score_gain"
-# The columns of episodes.csv that 0.1 had, and those that follow its last.
+# The scores in episodes.csv and summary.csv. The budgets' columns stand between the two sets.
 RISK_SCORES = (
     "mean_risk",
     "mean_regret",
@@ -38,7 +40,8 @@ def mean_where_known(values: Array, axis: int = -1) -> Array:
 class Scored:
     """A part, beside the reference's part for the same seeds if the task has one. Columns are (episodes, rounds).
 
-    is_exact: whether every episode of the cell has expected rewards. All learners go by one measure."""
+    `is_exact` says whether every episode of the cell has expected rewards, since all learners go by one measure.
+    """
 
     part: Part
     is_exact: bool
@@ -46,7 +49,7 @@ class Scored:
 
     @property
     def seeds(self) -> list[int]:
-        return [one["seed"] for one in self.part.episodes]
+        return [episode["seed"] for episode in self.part.episodes]
 
     @property
     def keys(self) -> list[str]:
@@ -57,12 +60,12 @@ class Scored:
         return self.part.column(key) if key in self.part.keys else np.full(self.part.steps.shape[:2], np.nan)
 
     def column(self, key: str) -> Array:
-        """A world with a future has no regret in its info: there it is the shortfall."""
+        """Returns a figure of each step. Where info has no regret, as in a world with a future, it is the shortfall."""
         return self.shortfall if key == "regret" and key not in self.part.keys else self._recorded(key)
 
     def finding(self, key: str) -> Array:
         holds = self.is_exact or key not in _OF_OUR_REWARD
-        return np.array([one.get(key) if holds else None for one in self.part.episodes], dtype=float)
+        return np.array([episode.get(key) if holds else None for episode in self.part.episodes], dtype=float)
 
     @cached_property
     def played(self) -> Array:
@@ -80,10 +83,13 @@ class Scored:
         theirs: dict[int, Any] = dict(zip(self.reference.seeds, self.reference.earned, strict=True))
         return np.array([theirs.get(seed, np.nan) - own for seed, own in zip(self.seeds, self.earned, strict=True)])
 
-    def score_gains(self, sign: float) -> dict[str, Array]:
-        """Where decisions change people: how far the mean true score, and each group's, has improved on the base."""
+    def score_gains(self, task: Task) -> dict[str, Array]:
+        """Returns how far the mean true score, and each group's, has improved on the base, if decisions change it."""
+        task = task if isinstance(task, Task) else SimpleNamespace(mirrored=task.__mul__)
         return {
-            SCORE_GAIN + key.removeprefix(_SCORE): sign * (self.column(key) - self.finding(f"base_{key}")[:, None])
+            SCORE_GAIN + key.removeprefix(_SCORE): task.mirrored(
+                self.column(key) - self.finding(f"base_{key}")[:, None]
+            )
             for key in self.keys
             if key.partition("/")[0] == _SCORE and f"base_{key}" in self.part.episodes[0]
         }

@@ -1,7 +1,7 @@
 """Estimates with 95% intervals, as pure functions of scores of shape (training seeds, episodes).
 
 Training seeds and episodes are crossed: every policy meets every episode. Each is a source of variation
-with a Student interval of its own, and their reaches add in quadrature (Banerjee, 1961). Unlike a
+with a Student interval of its own, and their half-widths add in quadrature (Banerjee, 1961). Unlike a
 percentile bootstrap or Welch's pooled degrees of freedom, that keeps its coverage with three seeds.
 On the side of a long tail the interval reaches further, by Hall's (1992) transformation for skewness.
 """
@@ -25,12 +25,12 @@ _FEWEST_FOR_SKEWNESS = 5
 # That of an exponential law, which the intervals cover from ten episodes on.
 _SKEWNESS_ALLOWED_FOR = 2
 # Scores that differ by less are equal: a float32 action moves a risk by about this much.
-_TIE = 1e-8
+EQUAL_WITHIN = 1e-8
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """The bounds are NaN where there is only one episode."""
+    """A value with its 95% interval. The bounds are NaN where there is only one episode."""
 
     value: float
     low: float
@@ -38,7 +38,7 @@ class Estimate:
 
     @property
     def includes_zero(self) -> bool:
-        return not (self.low > _TIE or self.high < -_TIE)
+        return not (self.low > EQUAL_WITHIN or self.high < -EQUAL_WITHIN)
 
 
 def student_half_width(variance: Array | float, count: Array | int) -> Array:
@@ -47,20 +47,20 @@ def student_half_width(variance: Array | float, count: Array | int) -> Array:
 
 def _skewness(values: Array) -> float:
     centred = values - values.mean()
-    if len(values) < _FEWEST_FOR_SKEWNESS or not centred.std() > _TIE:
+    if len(values) < _FEWEST_FOR_SKEWNESS or not centred.std() > EQUAL_WITHIN:
         return 0.0
     return float(np.mean(centred**3) / centred.std() ** 3)
 
 
-def _reaches(values: Array, missed: float) -> Array:
-    """How far below and above these values' mean the true one may lie. Never less than Student's interval has it."""
+def _half_widths(values: Array, missed: float) -> Array:
+    """Returns how far below and above these values' mean the true one may lie, and never less than Student does."""
     count = len(values)
     quantile, bend = special.stdtrit(count - 1, 1 - missed / 2), _skewness(values) / (3 * np.sqrt(count))
-    reaches = np.full(2, quantile)
+    widths = np.full(2, quantile)
     if abs(bend) > 1e-6:
         tail = (1 - np.cbrt(1 - 3 * abs(bend) * (quantile + abs(bend) / 2))) / abs(bend)
-        reaches[int(bend > 0)] = max(quantile, tail)
-    return floats(reaches * np.sqrt(values.var(ddof=1) / count))
+        widths[int(bend > 0)] = max(quantile, tail)
+    return floats(widths * np.sqrt(values.var(ddof=1) / count))
 
 
 def _mean_of(by_episode: Array, *by_training_seed: Array, missed: float = _MISSED) -> Estimate:
@@ -68,7 +68,7 @@ def _mean_of(by_episode: Array, *by_training_seed: Array, missed: float = _MISSE
     if len(by_episode) < 2:
         return Estimate(mean, np.nan, np.nan)
     sources = [means for means in (by_episode, *by_training_seed) if len(means) > 1]
-    below, above = np.linalg.norm([_reaches(means, missed) for means in sources], axis=0).tolist()
+    below, above = np.linalg.norm([_half_widths(means, missed) for means in sources], axis=0).tolist()
     return Estimate(mean, mean - below, mean + above)
 
 
@@ -87,12 +87,13 @@ def _paired(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
 
 
 def estimate(scores: ArrayLike) -> Estimate:
+    """Returns the mean of scores of shape (episodes,) or (training seeds, episodes), with its interval."""
     found = _scores(scores)
     return _mean_of(found.mean(axis=0), found.mean(axis=1))
 
 
 def paired_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """First less second, on the same episodes. The two learners' training seeds count as independent."""
+    """Returns the first less the second, on the same episodes. The learners' training seeds count as independent."""
     return _difference(first, second, _MISSED)
 
 
@@ -102,14 +103,16 @@ def _difference(first: ArrayLike, second: ArrayLike, missed: float) -> Estimate:
 
 
 def ties(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> list[bool]:
-    """For each pair of scores, whether they cannot be told apart, with a 5% chance of any false difference at all.
+    """Returns whether each pair of scores cannot be told apart, with a 5% chance of any false difference at all.
 
     This is Holm's (1979) method: the 5% is shared among the pairs that are still tied, until no more come apart.
     """
     tied = set(range(len(pairs)))
-    while apart := {at for at in tied if not _difference(*pairs[at], _MISSED / len(tied)).includes_zero}:
+    while True:
+        apart = {pair for pair in tied if not _difference(*pairs[pair], _MISSED / len(tied)).includes_zero}
+        if not apart:
+            return [pair in tied for pair in range(len(pairs))]
         tied -= apart
-    return [at in tied for at in range(len(pairs))]
 
 
 def is_too_skewed(scores: ArrayLike) -> bool:
@@ -120,7 +123,7 @@ def is_too_skewed(scores: ArrayLike) -> bool:
 
 
 def probability_of_improvement(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """That the first has the lower score on a random episode, with random training seeds; a tie counts half.
+    """Returns the chance that the first scores lower in a random episode and training seed. A tie counts half.
 
     The interval is Clopper and Pearson's, for as many trials as the Student interval is worth (Korn and
     Graubard, 1998), so it does not shrink to a point when every comparison goes one way.
@@ -128,7 +131,7 @@ def probability_of_improvement(first: ArrayLike, second: ArrayLike) -> Estimate:
     ours, theirs = _paired(first, second)
     by_episode, by_pair = np.zeros(ours.shape[1]), np.empty((len(ours), len(theirs)))
     for row, own in enumerate(ours):
-        wins = np.where(np.abs(own - theirs) <= _TIE, 0.5, own < theirs)
+        wins = np.where(np.abs(own - theirs) <= EQUAL_WITHIN, 0.5, own < theirs)
         by_episode += wins.mean(axis=0) / len(ours)
         by_pair[row] = wins.mean(axis=1)
     chance = float(by_pair.mean())

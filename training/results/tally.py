@@ -10,7 +10,7 @@ import numpy as np
 from strat_env.agents.tasks import Task
 from strat_env.arrays import Array
 from strat_env.training.plan.lineup import Entry, training_seed_of
-from strat_env.training.results.scoring import EARNED, Scored, mean_where_known
+from strat_env.training.results.scoring import EARNED, SHORTFALL, Scored, mean_where_known
 from strat_env.training.results.statistics import student_half_width
 from strat_env.training.store.parts import Part
 
@@ -19,7 +19,7 @@ SHORTFALL_SO_FAR = "shortfall_so_far"
 
 
 def group_keys(keys: Iterable[str], groups: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The figure and the group of each key such as `burden/<group>`."""
+    """Yields the figure and the group of each key such as `burden/<group>`."""
     for key in keys:
         figure, _, group = key.partition("/")
         if group in groups:
@@ -35,7 +35,7 @@ class _Curve:
         self._count: Any = 0
 
     def add(self, values: Array) -> None:
-        """Of shape (training seeds, episodes, rounds)."""
+        """Adds values of shape (training seeds, episodes, rounds)."""
         known = ~np.isnan(values).any(axis=0)
         values = np.where(known, values, 0)
         self._by_entrant += values.sum(axis=1)
@@ -53,12 +53,40 @@ class _Curve:
         return mean, np.sqrt(squared)
 
 
+@dataclass(frozen=True)
+class Trace:
+    """One episode, round by round, beside the reference.
+
+    Decisions have the shape (rounds, keys of a decision). The reference has none unless it played.
+    """
+
+    seed: int
+    decisions: Array
+    earned: Array
+    shortfall: Array
+    reference_decisions: Array | None
+
+    @classmethod
+    def of(cls, scored: Scored, episode: int, keys: Sequence[str]) -> "Trace":
+        seed, played = scored.seeds[episode], scored.played[episode]
+
+        def decisions(of: Scored) -> Array:
+            return np.column_stack([of.column(key)[of.seeds.index(seed), played] for key in keys])
+
+        figures = scored.earned[episode, played], scored.shortfall[episode, played]
+        return cls(seed, decisions(scored), *figures, decisions(scored.reference) if scored.reference else None)
+
+
 @dataclass
 class Tally:
-    """Scores have shape (training seeds, episodes), and are NaN where an episode failed.
+    """What is kept of one entry's episodes.
 
-    paths: by key of a decision, its values in the first episodes.
-    first: the first part, for its histograms and findings."""
+    Attributes:
+        scores: By name, arrays of shape (training seeds, episodes), which are NaN where an episode failed.
+        paths: By key of a decision, its values in the first episodes.
+        first: The first part, for its histograms and findings.
+        worst: The episode with the largest shortfall, if shortfalls are known.
+    """
 
     entry: Entry
     task: Task
@@ -69,6 +97,7 @@ class Tally:
     ended_early: bool = False
     paths: dict[str, list[Array]] = field(default_factory=lambda: defaultdict(list))
     first: Part | None = None
+    worst: Trace | None = None
 
     def __post_init__(self) -> None:
         shape = len(self.entry.entrants), len(self.seeds)
@@ -78,26 +107,30 @@ class Tally:
         self.scores: dict[str, Array] = defaultdict(lambda: np.full(shape, np.nan))
         self._curves: dict[str, _Curve] = defaultdict(_Curve)
 
-    def add(self, scored: Sequence[Scored]) -> None:
-        """The same episodes, once for each training seed."""
-        for row, one in enumerate(scored):
-            self.failures += [failure | {"training_seed": self.training_seeds[row]} for failure in one.part.failures]
-            self.warnings |= set(one.part.warnings)
-            self.training_steps = max(self.training_steps, one.part.training_steps)
-            if one.seeds:
-                self._add_episodes(row, one)
+    def add(self, by_training_seed: Sequence[Scored]) -> None:
+        """Adds the same episodes, once for each training seed."""
+        for row, scored in enumerate(by_training_seed):
+            part = scored.part
+            self.failures += [failure | {"training_seed": self.training_seeds[row]} for failure in part.failures]
+            self.warnings |= set(part.warnings)
+            self.training_steps = max(self.training_steps, part.training_steps)
+            if scored.seeds:
+                self._add_episodes(row, scored)
         if not self.failures:
-            curves = [self._by_round(one) for one in scored]
-            for key in set.intersection(*map(set, curves)):
-                self._curves[key].add(np.array([one[key][:, self.rounds] for one in curves]))
+            by_round = [self._by_round(scored) for scored in by_training_seed]
+            for key in set.intersection(*map(set, by_round)):
+                self._curves[key].add(np.array([figures[key][:, self.rounds] for figures in by_round]))
 
     def _add_episodes(self, row: int, scored: Scored) -> None:
         by_group = [f"{figure}/{group}" for figure, group in group_keys(scored.keys, self.task.groups)]
         found = scored.scores | {key: mean_where_known(scored.column(key)) for key in by_group}
-        found |= {key: values[:, -1] for key, values in scored.score_gains(self.task.sign).items()}
+        found |= {key: values[:, -1] for key, values in scored.score_gains(self.task).items()}
         for key, values in (found | {"bound": scored.finding("bound")}).items():
             self.scores[key][row, [self._position[seed] for seed in scored.seeds]] = values
         self.first = self.first or scored.part
+        shortfalls = np.nan_to_num(scored.scores[SHORTFALL], nan=-np.inf)
+        if shortfalls.max() > (self.worst.shortfall.mean() if self.worst else -np.inf):
+            self.worst = Trace.of(scored, int(shortfalls.argmax()), self.task.decision_keys)
         self.ended_early |= not scored.played.all()
         for key in set(self.task.decision_keys) & set(scored.keys):
             self.paths[key] += list(scored.column(key)[: max(0, PATHS_SHOWN - len(self.paths[key])), self.rounds])
@@ -107,7 +140,7 @@ class Tally:
         return (
             found
             | {EARNED: scored.earned, SHORTFALL_SO_FAR: scored.shortfall.cumsum(axis=1)}
-            | scored.score_gains(self.task.sign)
+            | scored.score_gains(self.task)
         )
 
     def has(self, key: str) -> bool:
@@ -115,10 +148,10 @@ class Tally:
         return not np.isnan(self.curve(key)[0] if key in self._curves else self.scores[key]).all()
 
     def curve(self, key: str) -> tuple[Array, Array]:
-        """The mean at `rounds`, and the half-width of its interval."""
+        """Returns the mean at `rounds`, and the half-width of its interval."""
         return self._curves[key].with_half_width()
 
     def finished_episodes(self) -> Iterator[tuple[int, int]]:
-        """Row and column of each."""
+        """Yields the row and the column of each finished episode in the arrays of scores."""
         for row, column in np.argwhere(~np.isnan(self.scores[EARNED])):
             yield int(row), int(column)

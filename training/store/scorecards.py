@@ -13,13 +13,15 @@ from strat_env.files.text import require_file
 from strat_env.training.store import folders
 from strat_env.training.store.outputs import OutputFolder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KIND, SCORECARD = "benchmark", "scorecard.json"
-LEADERBOARD = Path(__file__).with_name("leaderboard.json")
+UNDECLARED = "undeclared"
+# From the least knowledge to the most.
+TRACKS = ("untrained", UNDECLARED, "trained", "told", "reference")
 
 
 class Anchors(Section):
-    """By episode, the exact mean rewards of the policies that score 0 and 1."""
+    """The exact mean rewards, by episode, of the policies that score 0 and 1."""
 
     naive: list[float]
     reference: list[float]
@@ -36,16 +38,22 @@ class Attempt(Section):
 
 
 class LearnerRecord(Section):
-    track: Literal["untrained", "trained", "told", "reference"]
+    track: Literal["untrained", "undeclared", "trained", "told", "reference"]
     needs: list[str]
     attempts: dict[str, Attempt]
 
 
 class Scorecard(Section):
-    """suite: its version. seeds: of the episodes, which are the same for every task."""
+    """The rewards of some learners on a suite. Every task has the same episodes' `seeds`.
+
+    `fresh_seed` is the seed that chose those, unless they are the suite's public ones. `versions` are those of the
+    packages that measured the rewards.
+    """
 
     format_version: int = FORMAT_VERSION
-    suite: int
+    suite: str
+    suite_version: int
+    fresh_seed: int | None = None
     versions: dict[str, str]
     seeds: list[int] = Field(min_length=1)
     anchors: dict[str, Anchors] = Field(min_length=1)
@@ -53,14 +61,13 @@ class Scorecard(Section):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        rows: list[Any] = [row for one in self.anchors.values() for row in (one.naive, one.reference)]
+        rows: list[Any] = [row for anchors in self.anchors.values() for row in (anchors.naive, anchors.reference)]
         for name, learner in self.learners.items():
             if learner.attempts.keys() != self.anchors.keys():
                 raise ValueError(f"the tasks of {name} are not the suite's")
             for attempt in learner.attempts.values():
-                if len(attempt.rewards) != len(attempt.training_seeds) or bool(attempt.rewards) == bool(
-                    attempt.refusal
-                ):
+                played_or_refused = bool(attempt.rewards) != bool(attempt.refusal)
+                if len(attempt.rewards) != len(attempt.training_seeds) or not played_or_refused:
                     raise ValueError(f"{name} does not have a row of rewards for each training seed")
                 rows += attempt.rewards
         if any(len(row) != len(self.seeds) for row in rows):
@@ -68,16 +75,17 @@ class Scorecard(Section):
         return self
 
     def first(self, episodes: int) -> "Scorecard":
+        """Returns a copy that has only the first episodes of each task."""
         cut = self.model_copy(deep=True)
-        attempts = [attempt for one in cut.learners.values() for attempt in one.attempts.values()]
-        anchors = [row for one in cut.anchors.values() for row in (one.naive, one.reference)]
-        rows: list[list[Any]] = [cut.seeds, *anchors, *(row for one in attempts for row in one.rewards)]
+        attempts = [attempt for learner in cut.learners.values() for attempt in learner.attempts.values()]
+        anchors = [row for task in cut.anchors.values() for row in (task.naive, task.reference)]
+        rows: list[list[Any]] = [cut.seeds, *anchors, *(row for attempt in attempts for row in attempt.rewards)]
         for row in rows:
             del row[episodes:]
         return cut
 
     def to_json(self) -> str:
-        """With each list of numbers on one line."""
+        """Returns the file's text, with each list of numbers on one line."""
         text = json.dumps(self.model_dump(exclude_defaults=True) | {"format_version": FORMAT_VERSION}, indent=1)
         return re.sub(r"\[\n[-+\d.,enul\s]+\]", lambda found: "".join(found[0].split()), text) + "\n"
 
@@ -89,11 +97,22 @@ def read_scorecard(path: Path) -> Scorecard:
         version = data["format_version"]
     except (ValueError, KeyError, TypeError, RecursionError):
         raise ValueError(f"{path} is damaged: run its command again to write it anew") from None
+    if version == 1:  # there was one suite, and `suite` was its version
+        version, data = 2, data | {"format_version": 2, "suite": "classic", "suite_version": data.get("suite")}
     require_version(f"scorecard ({path})", version, FORMAT_VERSION)
     try:
         return parse(Scorecard, data)
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def leaderboard_path(suite: str) -> Path:
+    return Path(__file__).with_name("leaderboards") / f"{suite}.json"
+
+
+def shipped_scorecard(suite: str) -> Scorecard:
+    """Returns the built-in learners' rewards on a suite's public worlds."""
+    return read_scorecard(leaderboard_path(suite))
 
 
 def scorecard_in(folder: Path) -> Scorecard:
