@@ -16,7 +16,7 @@ from strat_env.arrays import Array
 from strat_env.envs.axis import Axis
 from strat_env.envs.observation import ObservationView
 from strat_env.envs.settings import LABELS
-from strat_env.linear.rules import LinearMobility, fit_into_box
+from strat_env.linear.rules import LinearMobility, as_action, deployed_by
 from strat_env.model.costs import PooledMobility
 from strat_env.model.loss import Loss
 from strat_env.model.population import PooledPopulation
@@ -123,15 +123,23 @@ class Rules(Briefing):
 
 @dataclass(frozen=True)
 class LinearBriefing(Briefing):
-    """What every learner of a linear rule is told. A rule is the weights, then the intercept."""
+    """What every learner of a linear rule is told. A rule is the weights, then the intercept.
+
+    Attributes:
+        features: The number of features, which are standardised.
+        scale_matters: Whether a multiple of a rule is another game, as under the shift or the logistic loss.
+    """
 
     features: int
+    scale_matters: bool = False
 
     def action_for(self, rule: Any) -> Array:
-        return fit_into_box(rule, self.features)
+        """Returns the action that deploys a rule. It is scaled into the box only where that changes nothing."""
+        return as_action(rule, self.features, self.scale_matters)
 
     def decision_for(self, action: Any) -> Array:
-        return np.clip(np.asarray(action, dtype=float), -1, 1)
+        """Returns the rule that an action deploys."""
+        return deployed_by(np.asarray(action, dtype=float), self.scale_matters)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from strat_env import checks
 from strat_env.agents.protocol import LINEAR, BuiltIn, Knowledge
 from strat_env.arrays import Array, ratio
 from strat_env.linear.logistic import fit_logistic, logistic_loss
-from strat_env.linear.sampling import UNLABELLED
+from strat_env.linear.rules import UNLABELLED
 from strat_env.model.loss import Loss
 
 Sample = dict[str, Array]

@@ -1,85 +1,118 @@
-"""StratEnv/Linear-v0."""
+"""The environment behind every id with a linear rule. See docs/linear.md."""
 
+import warnings
 from typing import Any
 
-import numpy as np
-
+from strat_env import checks
 from strat_env.arrays import Array
-from strat_env.envs.axis import ONLY_ROW
-from strat_env.envs.lone import LoneEnv
-from strat_env.envs.settings import checked_render_mode
-from strat_env.linear.core import LinearCore, LinearSettings, problem_and_settings
-from strat_env.linear.problem import LinearProblem
-from strat_env.linear.rules import ReadableRule, checked_rule, fit_into_box
-from strat_env.linear.search import Reference
+from strat_env.envs.env import StrategicEnv
+from strat_env.linear.columns import is_by_name
+from strat_env.linear.problem import LinearProblem, Reference
+from strat_env.linear.rules import ReadableRule, as_action, checked_rule, deployed_by
 from strat_env.linear.viewer import LinearViewer
-
-__all__ = ["LinearEnv", "LinearSettings"]
+from strat_env.linear.worlds import IN_ORIGINAL_UNITS, LinearWorlds
+from strat_env.model.loss import Loss
 
 
 class AboutRules:
     """What the lone and the vector environment both tell of a rule. An action here is one environment's."""
 
-    problem: LinearProblem
+    worlds: LinearWorlds
+    _step: Any
+
+    @property
+    def problem(self) -> LinearProblem:
+        """The world in force. It is the truth, which is for scoring and not for learners."""
+        raise NotImplementedError
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The features, in the order of a rule's weights."""
-        return tuple(self.problem.columns)
+        return tuple(self.worlds.example.columns)
 
     @property
     def group_names(self) -> tuple[str, ...]:
-        return self.problem.groups
+        """The groups' names, which end some keys of info."""
+        return self.worlds.group_names
+
+    @property
+    def loss(self) -> Loss:
+        """The weights of the two errors."""
+        return self.worlds.example.loss
+
+    @property
+    def varies(self) -> bool:
+        """Whether each episode draws a world of its own."""
+        return self.worlds.varies
+
+    @property
+    def scale_matters(self) -> bool:
+        """Whether a multiple of a rule is another game. If so, no action is scaled or clipped."""
+        return self.worlds.scale_matters
 
     @property
     def reference(self) -> Reference:
-        """The rule against which regret is measured, and how it was found."""
-        return self.problem.reference
+        """The best rule under the objective, against which regret is measured. It is found when first asked for."""
+        return self.problem.best(self.worlds.settings.objective)
+
+    @property
+    def best_fixed(self) -> Reference:
+        """The best rule under the objective and the `burden_weight`."""
+        return self.problem.best(self.worlds.settings.objective, self.worlds.settings.burden_weight)
 
     def risk(self, action: Any) -> float:
-        """The exact risk of keeping this action deployed."""
+        """Returns the exact risk of keeping this action deployed."""
+        if self.problem.people.is_in_original_units(checked_rule(action, len(self.columns))):
+            warnings.warn(IN_ORIGINAL_UNITS, stacklevel=2)
         return self.problem.risk(self._rule(action))
 
-    def action_for(self, rule: Any) -> Array:
-        """Weights and an intercept on the standardised features, scaled to fit the action space."""
-        return fit_into_box(rule, len(self.columns))
+    def expected_reward(self, action: Any) -> float:
+        """Returns the exact mean reward of keeping this action deployed."""
+        settings = self.worlds.settings
+        return self.problem.reward(self._rule(action), settings.objective, settings.burden_weight)
+
+    def regret(self, action: Any) -> float:
+        """Returns by how much keeping this action deployed falls short of the reference."""
+        return self.reference.reward - self.problem.reward(self._rule(action), self.worlds.settings.objective)
+
+    def action_for(self, rule: Any, units: str | None = None) -> Array:
+        """Returns the action that deploys a rule, which is the weights and then the intercept.
+
+        `units` is "original" or "standardised". A rule that names its columns is in their original units.
+        """
+        is_named = isinstance(rule, ReadableRule) or is_by_name(rule)
+        if units is not None:
+            checks.choice("units", units, ["original"] if is_named else ["original", "standardised"])
+        if is_named or units == "original":
+            rule = self._units.from_original_units(rule)
+        elif units is None and self._units.people.is_in_original_units(checked_rule(rule, len(self.columns))):
+            raise ValueError(f'{IN_ORIGINAL_UNITS}, or say units="standardised"')
+        return as_action(rule, len(self.columns), self.scale_matters)
 
     def in_original_units(self, action: Any) -> ReadableRule:
-        return self.problem.in_original_units(self._rule(action))
+        """Returns the rule that an action deploys, on the original columns."""
+        return self._units.in_original_units(self._rule(action))
+
+    @property
+    def _units(self) -> LinearProblem:
+        return self.worlds.problems[0]
 
     def _rule(self, action: Any) -> Array:
-        return np.clip(checked_rule(action, len(self.columns)), -1.0, 1.0)
+        return deployed_by(checked_rule(action, len(self.columns)), self.scale_matters)
+
+    def make_viewer(self, row: int) -> LinearViewer:
+        return LinearViewer(self.worlds, self._step.readout, row)
 
 
-class LinearEnv(AboutRules, LoneEnv):
-    """Deploy a linear rule on standardised features, some of which can be gamed. See docs/linear.md."""
+class LinearEnv(AboutRules, StrategicEnv):
+    """Deploy a linear rule on standardised features, some of which can be gamed."""
 
-    settings: LinearSettings
+    def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
+        super().__init__(LinearWorlds(1, keywords), render_mode)
 
-    def __init__(self, render_mode: str | None = None, problem: LinearProblem | None = None, **keywords: Any) -> None:
-        self.render_mode = checked_render_mode(render_mode)
-        self.problem, self.settings = problem_and_settings(keywords | {"problem": problem}, ["render_mode"])
-        self._core = core = LinearCore(self.problem, 1, self.settings)
-        self.action_space, self.observation_space = core.action_space, core.readout.observation_space
-        self._viewer = None if render_mode is None else LinearViewer(core, 0)
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._core.use([0], [self.np_random])
-        self._core.start(ONLY_ROW)
-        self._round = 0
-        if self._viewer is not None:
-            self._viewer.start()
-        return self._core.readout.observed(0), {}
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        core, readout, now = self._core, self._core.readout, self._next_round()
-        core.deployed.rules[0] = checked_rule(action, len(self.problem.columns))
-        core.use([0], [self.np_random])
-        core.step(ONLY_ROW)
-        self._round = now
-        if self._viewer is not None:
-            self._viewer.record()
-            self._show()
-        info = dict(zip(readout.keys, readout.info[0].tolist(), strict=True))
-        return readout.observed(0), readout.rewards.item(), now == self.settings.horizon, False, info
+    @property
+    def problem(self) -> LinearProblem:
+        """The world in force. It is the truth, which is for scoring and not for learners."""
+        if self.varies:
+            self._require_episode()
+        return self.worlds.problems[0]

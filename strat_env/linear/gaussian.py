@@ -1,251 +1,397 @@
-"""The default population of Linear-v0, and a rule's exact figures on it.
+"""Normal populations, and a rule's exact sums over them.
 
-Any rule's score is normal within a label, and jointly normal with the move that any other rule asks for,
-so each figure is one integral over the length of that move.
+An agent's intended move m is normal, and given m its score and its label's index are jointly normal. So each sum is
+that of agents who all stay, plus one integral over m of what the move changes.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import lazy_loader
 import numpy as np
+from scipy.special import ndtri
 
+from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.linear.arrays import (
-    BURDEN,
-    MARGIN,
-    MOVED,
-    REJECTED,
-    SPENT,
-    WASTED,
-    Deployed,
-    Exact,
-    Habits,
-    fill,
-    gain_of,
-    inner,
-    leverage_of,
-    raised,
-)
-from strat_env.linear.population import LinearPopulation
-from strat_env.linear.sampling import Sample, Seen, normals, observe, uniforms
+from strat_env.linear.columns import checked_array, checked_correlation
+from strat_env.linear.moves import OVERSHOOT, Deployed, Move, add_multiple, fill, inner, raised
+from strat_env.linear.population import PAID, REPORTS, SHARE, Agents, Population, Sums, clear, logistic_loss_of
 from strat_env.model.loss import Loss
 from strat_env.numerics.compiled import compiled, directly
-from strat_env.numerics.normal import CUTS, cdf, density
+from strat_env.numerics.normal import TAIL, cdf, density, joint_cdf
 from strat_env.numerics.quadrature import NODES, WEIGHTS
+from strat_env.numerics.variates import fill_normal, fill_uniform
 
-COLUMNS = ("x0", "x1", "x2", "x3")
-MUTABLE = ("x0", "x1")
-# Label 1's means less label 0's. The deviations are such that every feature is standardised.
-_SEPARATION = np.array([1.2, 0.6, 0.9, 0.3])
-_MEANS, _VARIANCES = np.array([-_SEPARATION / 2, _SEPARATION / 2]), 1 - _SEPARATION**2 / 4
-_DEVIATIONS = np.sqrt(_VARIANCES)
-_TOWARDS_ZERO = np.append(0, 3.0 ** np.arange(-10, 1))
-_BOUNDS = len(_TOWARDS_ZERO) + 3 * len(CUTS)
+if TYPE_CHECKING:
+    import scipy
+else:
+    scipy = lazy_loader.load("scipy")
+
+_PANEL_SIZE = 2**14
+# The widest panel, in deviations, on which the quadrature integrates a normal density or its integral to 1e-8.
+_WIDEST = 3.25
+# By Stein's lemma a cell's sum of reports follows from these sums over it: of the intended move less its mean, of
+# the move made, and of the derivatives of the cell's chance by the means of the score and of the index.
+_INTENT, _LENGTH, _BY_SCORE, _BY_INDEX = range(REPORTS, REPORTS + 4)
+_MOMENTS = _BY_INDEX + 1
 
 
-class _Movers(NamedTuple):
-    """Those of one label and kind who answer one rule. Their move m is N(centre, spread²), up to `top`.
+class _Normal(NamedTuple):
+    """Equally likely classes with one covariance. The index is intercept + weights·x + noise·ε."""
 
-    Given m, the true score is N(start + slope·m, blur²), and the reported one is higher by gain·m.
-    """
+    means: Array  # (classes, features)
+    covariance: Array
+    factor: Array  # the covariance's Cholesky factor
+    weights: Array
+    intercepts: Array  # one for each class
+    noise: float
+
+
+class _Joint(NamedTuple):
+    """The intended move m is N(centre, spread²). Given m, the true score is N(score + score_slope·m, blur²) and the
+    index is N(index + index_slope·m, doubt²), with this correlation."""
 
     centre: float
     spread: float
-    top: float
-    start: float
-    slope: float
+    score: float
+    score_slope: float
     blur: float
-    gain: float
+    index: float
+    index_slope: float
+    doubt: float
+    correlation: float
 
 
-class GaussianRows(LinearPopulation):
-    """Four independent normal features within each label, and half of the agents in each. So is every group."""
+class NormalPopulation(Population):
+    """The population of the keyword `gaussian`."""
 
-    label_shares, label_means, room = np.array([0.5, 0.5]), _MEANS, _BOUNDS
+    is_smooth = True
 
-    def __init__(self, group_shares: Array, habits: Habits) -> None:
-        self.shares, self._habits = np.outer(group_shares, self.label_shares), habits
+    def __init__(self, normal: _Normal) -> None:
+        self._normal = normal
+        self.features = len(normal.weights)
+        self.scratch_size = max(self.features, 4 * _MOMENTS)
 
-    def measure(self, rows: Array, deployed: Deployed, exact: Exact) -> None:
-        _measure(rows, self.shares, self._habits, deployed, exact, False)
+    @classmethod
+    def of(cls, given: Any) -> "NormalPopulation":
+        keys = ["covariance", "weights", "intercept", "noise"]
+        if not isinstance(given, Mapping):
+            raise ValueError(f"gaussian must be a dict of {', '.join(keys)}, not {given!r}")
+        checks.keys("key of gaussian", given, keys)
+        if "weights" not in given:
+            raise ValueError("gaussian needs the weights of the label's index, one for each feature")
+        size = len(checks.listed("the gaussian's weights", given["weights"]))
+        checks.count("the number of the gaussian's weights", size, limit=limits.FEATURES)
+        weights = checked_array("the gaussian's weights", given["weights"], size)
+        covariance, factor = checked_correlation("the covariance", given.get("covariance", np.eye(size)), size)
+        intercept = checks.number("the gaussian's intercept", given.get("intercept", 0.0))
+        noise = checks.number("the gaussian's noise", given.get("noise", 1.0), at_least=0)
+        if not (noise or weights.any()):
+            raise ValueError("the population has one label only: give the gaussian a weight or a noise above 0")
+        return cls(_Normal(np.zeros((1, size)), covariance, factor, weights, np.array([intercept]), noise))
 
-    def stand(self, rows: Array, deployed: Deployed, exact: Exact) -> None:
-        _measure(rows, self.shares, self._habits, deployed, exact, True)
+    def measure(self, shares: Array, deployed: Deployed, sums: Sums, scratch: Array) -> None:
+        _measure(self._normal, shares, deployed, sums, scratch)
 
-    def draw(self, rows: Array, deployed: Deployed, sample: Sample, seen: Seen) -> None:
-        _draw(rows, self.shares, self._habits, deployed, sample, seen)
+    def draw(self, stream: Array, agents: Agents) -> None:
+        _draw(self._normal, stream, agents)
 
-    def best_base_rule(self, loss: Loss) -> Array:
-        """The linear discriminant."""
-        return np.append(_SEPARATION / _VARIANCES, np.log(loss.false_reject / loss.false_accept))
+    @cached_property
+    def panel(self) -> Agents:
+        points = scipy.stats.qmc.Sobol(self.features + 2, seed=0).random(_PANEL_SIZE).T + 2.0**-31
+        agents = Agents.empty(_PANEL_SIZE, self.features)
+        agents.scratch[0], agents.indices[:], agents.features[:] = points[0], ndtri(points[1]), ndtri(points[2:])
+        _shape(self._normal, agents)
+        return agents
 
-    def fits(self, loss: Loss, masks: Sequence[Array]) -> list[Array]:
-        return [self.best_base_rule(loss) * np.append(mask, 1) for mask in masks]
+    def with_effects(self) -> Population:
+        return self
 
-    def pooled(self) -> "GaussianRows":
-        return GaussianRows(np.ones(1), self._habits)
+    def fit(self, loss: Loss, mask: Array) -> Array:
+        normal, used = self._normal, mask > 0
+        with_index, weights = normal.covariance @ normal.weights, np.zeros(self.features)
+        weights[used] = np.linalg.solve(normal.covariance[np.ix_(used, used)], with_index[used])
+        doubt = math.sqrt(max((normal.weights - weights) @ with_index, 0) + normal.noise**2)
+        break_even = loss.false_accept / (loss.false_accept + loss.false_reject)
+        return np.append(weights, normal.intercepts[0] - doubt * ndtri(break_even))
 
     def identity(self) -> dict[str, Any]:
-        return {"rows": "gaussian"} | ({"members": self.shares.sum(axis=1).tolist()} if len(self.shares) > 1 else {})
+        return {"gaussian": [np.asarray(part).tolist() for part in self._normal]}
+
+
+class TwoClasses(NormalPopulation):
+    """The built-in population: half of the agents have each label, and four independent normal features within it."""
+
+    # Label 1's means less label 0's. The variances are such that every feature is standardised.
+    _SEPARATION = np.array([1.2, 0.6, 0.9, 0.3])
+    _VARIANCES = 1 - _SEPARATION**2 / 4
+    MUTABLE = np.array([True, True, False, False])
+
+    def __init__(self) -> None:
+        means, covariance = np.outer([-0.5, 0.5], self._SEPARATION), np.diag(self._VARIANCES)
+        super().__init__(_Normal(means, covariance, np.sqrt(covariance), np.zeros(4), np.array([-1.0, 1.0]), 0.0))
+
+    def with_effects(self) -> Population:
+        raise ValueError("in the built-in world the labels cause the features, so effects need a gaussian or a table")
+
+    def fit(self, loss: Loss, mask: Array) -> Array:
+        return np.append(mask * self._SEPARATION / self._VARIANCES, np.log(loss.false_reject / loss.false_accept))
 
 
 @directly
 @compiled
-def _draw(rows: Array, shares: Array, habits: Habits, deployed: Deployed, sample: Sample, seen: Seen) -> None:
-    lots, noises = sample.numbers[0], sample.numbers[1 : 1 + len(_DEVIATIONS)].reshape(-1, len(_DEVIATIONS))
-    for row in rows:
-        uniforms(seen.generators[row], lots)
-        normals(seen.generators[row], noises)
-        for agent in range(len(lots)):
-            # One lot gives the label and the group, so that naming groups changes no sample.
-            label, group = int(lots[agent] < 0.5), 0
-            left = lots[agent] - 0.5 * (1 - label)
-            for at in range(len(shares) - 1):
-                left -= shares[at, label]
-                group += left >= 0
-            sample.labels[agent], sample.groups[agent] = label, group
-            for feature in range(len(_DEVIATIONS)):
-                sample.features[feature, agent] = _MEANS[label, feature] + noises[agent, feature] * _DEVIATIONS[feature]
-        observe(row, habits, deployed, sample, seen)
+def _draw(normal: _Normal, stream: Array, agents: Agents) -> None:
+    fill_uniform(stream, agents.scratch[0])
+    fill_normal(stream, agents.features.reshape(-1))
+    if normal.noise > 0:
+        fill_normal(stream, agents.indices)
+    _shape(normal, agents)
 
 
 @directly
 @compiled
-def _measure(rows: Array, shares: Array, habits: Habits, deployed: Deployed, exact: Exact, of_the_past: bool) -> None:
-    for row in rows:
-        rule, room = deployed.rules[row], exact.room[0]
-        leverage, deviation = leverage_of(rule, habits.mutable), math.sqrt(gain_of(rule, rule, _VARIANCES))
-        for label in range(2):
-            mean, reports = _mean_score(rule, label), exact.accepted[row, label]
-            reports = reports if of_the_past else reports[:0]
-            fill(reports, 0.0)
-            _add_accepted(reports, 0.5, rule, label, mean, deviation)
-            for group in range(len(shares)):
-                totals, share = exact.totals[row, group, label], shares[group, label]
-                totals[REJECTED], totals[WASTED] = share * _negative(mean, deviation), 0.0
-                if of_the_past:
-                    spent, moved = totals[SPENT], totals[MOVED]
-                    for slot, old in enumerate(deployed.past[row]):
-                        weight = share * deployed.weights[row, slot]
-                        _add_answers(habits, group, label, old, weight, rule, totals, reports, room)
-                    totals[SPENT], totals[MOVED] = spent, moved
-                    continue
-                totals[BURDEN] = totals[SPENT] = totals[MOVED] = 0.0
-                _add_answers(habits, group, label, rule, share, rule, totals, reports, room)
-                if label and leverage:
-                    centre, spread = -mean / leverage, deviation / leverage
-                    everyone = _Movers(centre, spread, max(centre + 8 * spread, 0.0), 0.0, 0.0, 0.0, 0.0)
-                    totals[BURDEN] = share * habits.scale[group] * _integrals(everyone, habits.exponent[group], room)[1]
+def _shape(normal: _Normal, agents: Agents) -> None:
+    """Turns standard normal features and indices, and a uniform lot for each agent's class, into the population's."""
+    lots, indices, size = agents.scratch[0], agents.indices, len(normal.weights)
+    for agent in range(len(indices)):
+        agents.groups[agent] = 0
+    _scale_and_centre(indices, normal.noise, normal.intercepts, lots)
+    for feature in range(size - 1, -1, -1):
+        values = agents.features[feature]
+        _scale_and_centre(values, normal.factor[feature, feature], normal.means[:, feature], lots)
+        for earlier in range(feature):
+            if normal.factor[feature, earlier] != 0:
+                add_multiple(values, normal.factor[feature, earlier], agents.features[earlier])
+        add_multiple(indices, normal.weights[feature], values)
 
 
 @compiled
-def _add_answers(
-    habits: Habits, group: int, label: int, old: Array, weight: float, rule: Array, totals: Array, reports: Array,
-    room: Array,
-) -> None:  # fmt: skip
-    """What changes under `rule` when this share of the agents answers `old`."""
-    leverage = leverage_of(old, habits.mutable)
-    if leverage == 0:
+def _scale_and_centre(values: Array, deviation: float, means: Array, lots: Array) -> None:
+    first, last = means[0], means[-1]  # there are one or two classes
+    for agent in range(len(values)):
+        values[agent] = deviation * values[agent] + (first if lots[agent] < 0.5 else last)
+
+
+@directly
+@compiled
+def _measure(normal: _Normal, shares: Array, deployed: Deployed, sums: Sums, scratch: Array) -> None:
+    clear(sums)
+    size, classes = len(normal.weights), len(normal.means)
+    covariances, moments = scratch[:3], scratch[3, : 4 * _MOMENTS].reshape(2, 2, _MOMENTS)
+    for feature in range(size):
+        covariances[0, feature] = inner(normal.covariance[feature], deployed.rule)
+        covariances[1, feature] = inner(normal.covariance[feature], normal.weights)
+    for group in range(len(shares)):
+        moves, burden, positives = deployed.moves[group], 0.0, 0.0
+        for column in range(len(moves)):
+            move, stays = moves[column], column == len(moves) - 1
+            if not (stays or (move["share"] > 0 and move["top"] > 0)):
+                continue
+            answered = deployed.rule if stays else deployed.past[move["slot"]]
+            for feature in range(size):
+                covariances[2, feature] = move["per_score"] * inner(normal.covariance[feature], answered)
+            for kind in range(classes):
+                fill(moments.reshape(-1), 0.0)
+                share = shares[group] / classes
+                if stays:
+                    burden += _burden(_joint(normal, kind, deployed.rule, answered, move, covariances, True), move)
+                    joint = _joint(normal, kind, deployed.rule, answered, move, covariances, False)
+                    _add_normal(moments, sums, joint, share, 0.0, 0.0, move)
+                    positives += _above(joint.index, joint.doubt)
+                else:
+                    joint = _joint(normal, kind, deployed.rule, answered, move, covariances, True)
+                    _add_movers(moments, sums, joint, share * move["share"], move)
+                direction = deployed.directions[group, column]
+                _add_cells(sums.cells[group], moments, joint, normal.means[kind], direction, covariances)
+        sums.burdens[group] = burden / positives if positives > 0 else 0.0
+
+
+@compiled
+def _joint(
+    normal: _Normal, kind: int, rule: Array, answered: Array, move: Move, covariances: Array, given_move: bool
+) -> _Joint:
+    """`covariances` are each feature's with the score, with the index and with the intended move."""
+    means, size = normal.means[kind], len(normal.weights)
+    with_score, with_index, with_move = covariances[0, :size], covariances[1, :size], covariances[2, :size]
+    centre = move["per_score"] * (inner(means, answered) + answered[-1]) + move["offset"]
+    variance = move["per_score"] * inner(with_move, answered) + move["sigma"] ** 2 if given_move else 0.0
+    score_slope = inner(with_move, rule) / variance if variance > 0 else 0.0
+    index_slope = inner(with_move, normal.weights) / variance if variance > 0 else 0.0
+    blur = _deviation_left(inner(with_score, rule), score_slope**2 * variance)
+    doubt = _deviation_left(inner(with_index, normal.weights) + normal.noise**2, index_slope**2 * variance)
+    covariance = inner(with_score, normal.weights) - score_slope * index_slope * variance
+    correlation = min(max(covariance / (blur * doubt), -1.0), 1.0) if blur * doubt > 0 else 0.0
+    score = inner(means, rule) + rule[-1] - score_slope * centre
+    index = inner(means, normal.weights) + normal.intercepts[kind] - index_slope * centre
+    return _Joint(centre, math.sqrt(variance), score, score_slope, blur, index, index_slope, doubt, correlation)
+
+
+@compiled
+def _deviation_left(variance: float, explained: float) -> float:
+    return math.sqrt(variance - explained) if variance - explained > 1e-13 * variance else 0.0
+
+
+@compiled
+def _add_movers(moments: Array, sums: Sums, joint: _Joint, share: float, move: Move) -> None:
+    """Adds those who move where they end, and takes them away from where they began."""
+    if joint.spread == 0:
+        _add_normal(moments, sums, joint, share, joint.centre, joint.centre, move)
+        _add_normal(moments, sums, joint, -share, joint.centre, 0.0, move)
         return
-    mean, variance = _mean_score(rule, label), gain_of(rule, rule, _VARIANCES)
-    gain, exponent = gain_of(old, rule, habits.mutable) / leverage, habits.exponent[group]
-    for kind in range(habits.kinds[group]):
-        size, share = habits.sizes[group, kind], weight * habits.shares[group, kind]
-        if kind < habits.seekers[group]:
-            centre = -_mean_score(old, label) / leverage
-            spread = math.sqrt(gain_of(old, old, _VARIANCES) / leverage**2 + size**2)
-            slope = -gain_of(old, rule, _VARIANCES) / leverage / spread**2
-            left = variance - (slope * spread) ** 2
-            blur = math.sqrt(left) if left > 1e-13 * variance else 0.0
-            movers = _Movers(centre, spread, habits.reach[group], mean - slope * centre, slope, blur, gain)
-            helped, paid, wasted, moved, moved_in, helped_by, at_the_edge = _integrals(movers, exponent, room)
-            for feature in range(len(reports)):
-                # The feature's regression on the move, and its covariance with the score given the move.
-                on_move = -_VARIANCES[feature] * old[feature] / leverage / spread**2
-                with_score = _VARIANCES[feature] * rule[feature] - on_move * slope * spread**2
-                reports[feature] += share * (
-                    _MEANS[label, feature] * helped + on_move * helped_by + with_score * at_the_edge
-                )
-        else:
-            moved, deviation = size * leverage, math.sqrt(variance)
-            short, paid = _negative(mean + gain * moved, deviation), raised(moved, exponent)
-            helped, wasted, moved_in = _negative(mean, deviation) - short, paid * short, moved * (1 - short)
-            _add_accepted(reports, share, rule, label, mean + gain * moved, deviation)
-            _add_accepted(reports, -share, rule, label, mean, deviation)
-        totals[REJECTED] -= share * helped
-        totals[SPENT] += share * habits.scale[group] * paid
-        totals[WASTED] += share * habits.scale[group] * wasted
-        totals[MOVED] += share * moved
-        for feature in range(len(reports)):
-            reports[feature] += share * moved_in * old[feature] * habits.mutable[feature] / leverage
-
-
-@compiled
-def _add_accepted(reports: Array, share: float, rule: Array, label: int, mean: float, deviation: float) -> None:
-    """The sum of the true features of those whose score, with this mean, is accepted."""
-    accepted, at_the_edge = 1 - _negative(mean, deviation), _density_at_zero(mean, deviation)
-    for feature in range(len(reports)):
-        reports[feature] += share * (
-            _MEANS[label, feature] * accepted + _VARIANCES[feature] * rule[feature] * at_the_edge
-        )
-
-
-@compiled
-def _integrals(movers: _Movers, exponent: float, room: Array) -> tuple[float, float, float, float, float, float, float]:
-    """Over the moves: the rise in acceptance, m ** exponent, that for the rejected, m, that for the accepted,
-    the rise in acceptance times m − centre, and the rise in the density of scores at 0."""
-    centre, spread, top, start, slope, blur, gain = movers
-    for at, part in enumerate(_TOWARDS_ZERO):
-        room[at] = top * part
-    count = len(_TOWARDS_ZERO)
-    for cut in CUTS:
-        count = _inserted(room, count, centre + spread * cut)
-        for steepness in (slope, slope + gain):
-            count = _inserted(room, count, (blur * cut - start) / (steepness if abs(steepness) > 1e-30 else 1e-30))
-    helped = paid = wasted = moved = moved_in = helped_by = at_the_edge = 0.0
-    for panel in range(count - 1):
-        width = room[panel + 1] - room[panel]
+    low, top = max(joint.centre - TAIL * joint.spread, 0.0), min(joint.centre + TAIL * joint.spread, move["top"])
+    while low < top:
+        high = _panel_end(joint, move, low, top)
+        for gain, effect in ((0.0, 0.0), (move["gain"], move["effect"])):
+            high = min(high, _next_bend(joint, low, gain, effect, len(sums.logistic_loss) > 0))
+        high = min(max(high, low + 1e-10 * top), top)
         for node in range(len(NODES)):
-            length = room[panel] + width * NODES[node]
-            chance = density((length - centre) / spread) / spread * width * WEIGHTS[node]
-            before = start + slope * length
-            after = before + gain * (length + MARGIN)
-            short, price = _negative(after, blur), chance * raised(length, exponent)
-            rise = chance * (_negative(before, blur) - short)
-            helped, paid, wasted = helped + rise, paid + price, wasted + price * short
-            moved, moved_in = moved + chance * length, moved_in + chance * length * (1 - short)
-            helped_by += rise * (length - centre)
-            at_the_edge += chance * (_density_at_zero(after, blur) - _density_at_zero(before, blur))
-    return helped, paid, wasted, moved, moved_in, helped_by, at_the_edge
+            length = low + (high - low) * NODES[node]
+            mass = share * (high - low) * WEIGHTS[node] * density((length - joint.centre) / joint.spread) / joint.spread
+            if mass > 1e-13:
+                _add_normal(moments, sums, joint, mass, length, length, move)
+                _add_normal(moments, sums, joint, -mass, length, 0.0, move)
+        low = high
 
 
 @compiled
-def _inserted(bounds: Array, count: int, bound: float) -> int:
-    """Into the first `count`, which are sorted, if it is new and lies between them. Returns how many there are."""
-    if not bounds[0] < bound < bounds[count - 1]:
-        return count
-    place = 1
-    while bounds[place] < bound:
-        place += 1
-    if bounds[place] == bound:
-        return count
-    for at in range(count, place, -1):
-        bounds[at] = bounds[at - 1]
-    bounds[place] = bound
-    return count + 1
+def _burden(joint: _Joint, move: Move) -> float:
+    """Returns the sum, over the agents of label 1, of what it would cost to reach the boundary."""
+    low, top, total = max(joint.centre - TAIL * joint.spread, 0.0), joint.centre + 8 * joint.spread, 0.0
+    while low < top and joint.spread > 0:
+        high = min(_panel_end(joint, move, low, top), _ramp_end(low, joint.index, joint.index_slope, joint.doubt))
+        high = min(max(high, low + 1e-10 * top), top)
+        for node in range(len(NODES)):
+            length = low + (high - low) * NODES[node]
+            mass = (high - low) * WEIGHTS[node] * density((length - joint.centre) / joint.spread) / joint.spread
+            positive = _above(joint.index + joint.index_slope * length, joint.doubt)
+            total += mass * positive * raised(length, move["exponent"])
+        low = high
+    return float(move["scale"] * total)
 
 
 @compiled
-def _mean_score(rule: Array, label: int) -> float:
-    return float(inner(_MEANS[label], rule) + rule[-1])
+def _panel_end(joint: _Joint, move: Move, low: float, top: float) -> float:
+    """Returns how far a panel can go for the density and the price. A power such as 0.5 is not smooth at 0."""
+    high = low + _WIDEST * joint.spread
+    return high if move["exponent"] % 1 == 0 else min(high, max(5 * low, 1e-4 * top))
 
 
 @compiled
-def _negative(mean: float, deviation: float) -> float:
-    return cdf(-mean / deviation) if deviation > 0 else 1.0 * (mean < 0)
+def _next_bend(joint: _Joint, low: float, gain: float, effect: float, logistic: bool) -> float:
+    """Returns how far a panel can go for the chances of acceptance, of label 1 and of both, and for the loss."""
+    score_slope, index_slope = joint.score_slope + gain, joint.index_slope + effect
+    high = min(
+        _ramp_end(low, joint.score, score_slope, joint.blur), _ramp_end(low, joint.index, index_slope, joint.doubt)
+    )
+    if logistic:
+        high = min(high, _ramp_end(low, joint.score, score_slope, math.hypot(joint.blur, 1.0)))
+    if abs(joint.correlation) > 0.9:
+        ratio = math.copysign(joint.blur / joint.doubt, joint.correlation)
+        width = joint.blur * math.sqrt(2 - 2 * abs(joint.correlation))
+        high = min(high, _ramp_end(low, joint.score - ratio * joint.index, score_slope - ratio * index_slope, width))
+    return high
+
+
+@compiled
+def _ramp_end(low: float, start: float, slope: float, deviation: float) -> float:
+    """Returns how far a panel that begins at `low` can go for Φ((start + slope·m) / deviation)."""
+    if abs(slope) < 1e-100:
+        return np.inf
+    middle, width = -start / slope, deviation / abs(slope)
+    if low >= middle + TAIL * width:
+        return np.inf
+    return max(middle - TAIL * width, low + _WIDEST * width)
+
+
+@compiled
+def _add_normal(
+    moments: Array, sums: Sums, joint: _Joint, mass: float, intent: float, length: float, move: Move
+) -> None:
+    """Adds agents who intend one move and make one of this length."""
+    score = joint.score + joint.score_slope * intent + (move["gain"] * (length + OVERSHOOT) if length > 0 else 0.0)
+    index = joint.index + joint.index_slope * intent + move["effect"] * length
+    accepted, positive = _above(score, joint.blur), _above(index, joint.doubt)
+    both = accepted * positive
+    if joint.correlation != 0 and min(accepted, 1 - accepted, positive, 1 - positive) > 1e-9:
+        both = joint_cdf(score / joint.blur, index / joint.doubt, joint.correlation)
+    _add_by_cell(moments, SHARE, mass, 1.0, accepted, positive, both)
+    if length > 0:
+        _add_by_cell(
+            moments, PAID, mass * move["scale"] * raised(length, move["exponent"]), 1.0, accepted, positive, both
+        )
+    if len(sums.logistic_loss):
+        with_label = joint.correlation * joint.blur * joint.doubt * _density_at_zero(index, joint.doubt)
+        sums.logistic_loss[0] += mass * (_mean_logistic_loss(score, joint.blur, positive) - with_label)
+    if sums.cells.shape[-1] > REPORTS:
+        _add_by_cell(moments, _INTENT, mass * (intent - joint.centre), 1.0, accepted, positive, both)
+        _add_by_cell(moments, _LENGTH, mass * length, 1.0, accepted, positive, both)
+        if joint.blur > 0:
+            positive = _above_given_zero(index, joint.doubt, score / joint.blur, joint.correlation)
+            _add_by_cell(moments, _BY_SCORE, mass * _density_at_zero(score, joint.blur), 0.0, 1.0, 0.0, positive)
+        if joint.doubt > 0:
+            accepted = _above_given_zero(score, joint.blur, index / joint.doubt, joint.correlation)
+            _add_by_cell(moments, _BY_INDEX, mass * _density_at_zero(index, joint.doubt), 0.0, 0.0, 1.0, accepted)
+
+
+@compiled
+def _add_by_cell(
+    moments: Array, column: int, amount: float, everyone: float, accepted: float, positive: float, both: float
+) -> None:
+    moments[0, 0, column] += amount * (everyone - accepted - positive + both)
+    moments[0, 1, column] += amount * (positive - both)
+    moments[1, 0, column] += amount * (accepted - both)
+    moments[1, 1, column] += amount * both
+
+
+@compiled
+def _add_cells(cells: Array, moments: Array, joint: _Joint, means: Array, direction: Array, covariances: Array) -> None:
+    for decision in range(2):
+        for label in range(2):
+            cell, own = cells[decision, label], moments[decision, label]
+            cell[SHARE] += own[SHARE]
+            cell[PAID] += own[PAID]
+            for feature in range(len(cell) - REPORTS):
+                with_move = covariances[2, feature]
+                cell[REPORTS + feature] += (
+                    means[feature] * own[SHARE]
+                    + direction[feature] * own[_LENGTH]
+                    + (with_move / joint.spread**2 * own[_INTENT] if joint.spread > 0 else 0.0)
+                    + (covariances[0, feature] - joint.score_slope * with_move) * own[_BY_SCORE]
+                    + (covariances[1, feature] - joint.index_slope * with_move) * own[_BY_INDEX]
+                )
+
+
+@compiled
+def _mean_logistic_loss(score: float, blur: float, label: float) -> float:
+    """Returns the mean over scores that are N(score, blur²)."""
+    if blur == 0:
+        return logistic_loss_of(score, label)
+    low, total = -TAIL, 0.0
+    while low < TAIL:
+        high = min(low + _WIDEST, max(_ramp_end(low, score, blur, 1.0), low + 1e-9), TAIL)
+        for node in range(len(NODES)):
+            error = low + (high - low) * NODES[node]
+            total += (high - low) * WEIGHTS[node] * density(error) * logistic_loss_of(score + blur * error, label)
+        low = high
+    return total
+
+
+@compiled
+def _above(mean: float, deviation: float) -> float:
+    """Returns the chance that a normal variable is at least 0."""
+    if deviation > 0:
+        return cdf(mean / deviation)
+    return 1.0 if mean >= 0 else 0.0
+
+
+@compiled
+def _above_given_zero(mean: float, deviation: float, other_mean: float, correlation: float) -> float:
+    """Returns that chance, given that a correlated variable with a deviation of 1 is 0."""
+    return _above(mean - correlation * deviation * other_mean, deviation * math.sqrt(1 - correlation**2))
 
 
 @compiled
 def _density_at_zero(mean: float, deviation: float) -> float:
-    return density(mean / deviation) / deviation if deviation > 0 else 0.0
+    return float(density(mean / deviation) / deviation) if deviation > 0 else 0.0

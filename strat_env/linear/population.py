@@ -1,60 +1,100 @@
-"""What Linear-v0 asks of a population."""
+"""What is asked of a population with several features: exact sums over its agents, and samples of them."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.linear.arrays import Deployed, Exact
-from strat_env.linear.sampling import Sample, Seen
+from strat_env.linear.moves import Deployed, fill
 from strat_env.model.loss import Loss
+from strat_env.numerics.compiled import compiled
+
+# The columns of a cell: its share of all agents, the sum of what they paid, and from there on the sums of reports.
+# What was paid is right when summed over labels, and the reports are when summed over groups.
+SHARE, PAID, REPORTS = range(3)
 
 
-class LinearPopulation(ABC):
-    """Agents with standardised features, and how each group of them behaves.
+class Sums(NamedTuple):
+    """Exact sums over the agents. What is costly and not wanted has no room here, and is not worked out."""
 
-    The three steps act on the environments of a batch that `rows` names.
+    cells: Array  # (groups, decision, label, columns)
+    burdens: Array  # each group's mean over those who have label 1 before any move
+    logistic_loss: Array  # one number, or none
 
-    shares: of each label in each group, of shape (groups, 2). label_shares, label_means: over all groups.
-    count: of the rows that can be listed, if there are any; `is_weighted` if they count unequally.
-    room: how many numbers each row of `Exact.room` needs.
+    @classmethod
+    def empty(cls, groups: int, reports: int = 0, logistic: bool = False) -> "Sums":
+        return cls(np.zeros((groups, 2, 2, REPORTS + reports)), np.zeros(groups), np.zeros(int(logistic)))
+
+
+class Agents(NamedTuple):
+    """Room for a sample. A population draws the first four, and the agents' moves change the first two."""
+
+    features: Array  # (features, agents)
+    indices: Array  # an agent has label 1 if its index is at least 0
+    groups: Array
+    masses: Array  # they sum to 1
+    scores: Array
+    choices: Array  # the place of each agent's move in the flattened moves
+    scratch: Array
+
+    @classmethod
+    def empty(cls, count: int, features: int) -> "Agents":
+        indices, masses, scores = np.zeros(count), np.full(count, 1 / max(count, 1)), np.zeros(count)
+        groups, choices = np.zeros(count, np.int64), np.zeros(count, np.int64)
+        return cls(np.zeros((features, count)), indices, groups, masses, scores, choices, np.zeros((2, count)))
+
+
+class Population(ABC):
+    """Agents with standardised features, before any move.
+
+    Attributes:
+        count: The number of rows that can be listed, if there are any.
+        is_weighted: Whether those rows count unequally.
+        is_smooth: Whether the figures are smooth functions of the rule.
+        scratch_size: The length of each of the six rows of `scratch` that `measure` needs.
     """
 
-    shares: Array
-    label_shares: Array
-    label_means: Array
     count: int | None = None
     is_weighted = False
-    room: int
+    is_smooth: bool
+    scratch_size: int
 
     @abstractmethod
-    def measure(self, rows: Array, deployed: Deployed, exact: Exact) -> None:
-        """Writes the totals, as they are once everyone has answered the rule in force."""
+    def measure(self, shares: Array, deployed: Deployed, sums: Sums, scratch: Array) -> None:
+        """Writes the sums. Each group has its share of the agents, or of the rows that name it."""
 
     @abstractmethod
-    def stand(self, rows: Array, deployed: Deployed, exact: Exact) -> None:
-        """Overwrites the rejected, the wasted and the accepted's reports, for agents who answer the past rules."""
+    def draw(self, stream: Array, agents: Agents) -> None:
+        """Draws a sample, whose groups are 0 unless the rows name theirs."""
+
+    @property
+    @abstractmethod
+    def panel(self) -> Agents:
+        """The fixed agents who stand for everybody where a response has to be sampled."""
 
     @abstractmethod
-    def draw(self, rows: Array, deployed: Deployed, sample: Sample, seen: Seen) -> None:
-        """Draws agents, and lets them answer."""
-
-    def list_all(self, rows: Array, deployed: Deployed, sample: Sample, seen: Seen) -> None:
-        """As `draw`, with every row once."""
-        raise NotImplementedError
+    def with_effects(self) -> "Population":
+        """Returns the same agents, ready for moves that change labels."""
 
     @abstractmethod
-    def best_base_rule(self, loss: Loss) -> Array | None:
-        """The rule that no other beats if nobody moves, if it is known."""
-
-    @abstractmethod
-    def fits(self, loss: Loss, masks: Sequence[Array]) -> list[Array]:
-        """A good rule if nobody moves, on the features of each mask."""
-
-    @abstractmethod
-    def pooled(self) -> "LinearPopulation":
-        """To measure, as one group that behaves as the first does."""
+    def fit(self, loss: Loss, mask: Array) -> Array:
+        """Returns a rule on the features of a mask that is good if nobody moves. A smooth population's is the best."""
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """Plain data that is equal for equal agents."""
+        """Returns plain data that is equal for equal populations."""
+
+
+@compiled
+def clear(sums: Sums) -> None:
+    """Sets the sums to 0."""
+    fill(sums.cells.reshape(-1), 0.0)
+    fill(sums.logistic_loss, 0.0)
+
+
+@compiled
+def logistic_loss_of(score: float, label: float) -> float:
+    """Returns the logistic loss of a score. The label may be the chance of label 1."""
+    return max(score, 0.0) + math.log1p(math.exp(-abs(score))) - label * score

@@ -1,167 +1,305 @@
-"""Who the agents of Linear-v0 are: standardised rows, which features can change, and at what cost."""
+"""One world with several features: its people, how each group behaves, and what errors cost."""
 
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from functools import cached_property
-from numbers import Integral
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from strat_env import checks
+from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.files.names import plain
-from strat_env.linear import gaussian
-from strat_env.linear.arrays import BURDEN, REJECTED, SPENT, WASTED
-from strat_env.linear.behaviour import Behaviour, habits_of
-from strat_env.linear.groups import behaviours_of, declared_shares, parsed_groups
-from strat_env.linear.population import LinearPopulation
-from strat_env.linear.rules import LinearMobility, ReadableRule
-from strat_env.linear.search import CLOSED_FORM, SEARCH, Reference, best_rule, totals_of
-from strat_env.linear.tables import TableRows
+from strat_env.envs.worlds import ACCEPTED, REJECTED
+from strat_env.linear import people, search
+from strat_env.linear.behaviour import Behaviour, Shift, is_own, parsed_groups
+from strat_env.linear.moves import Deployed, Responders, answer
+from strat_env.linear.own import OwnResponses
+from strat_env.linear.population import PAID, SHARE, Population, Sums
+from strat_env.linear.rules import LinearMobility, ReadableRule, as_action, checked_rule
+from strat_env.model.game import BURDEN, REJECTED_0, SPENT, WASTED
 from strat_env.model.loss import Loss
-from strat_env.model.outcome import named_figures
+from strat_env.model.outcome import FIGURES, SHARE_0, SHARE_1, TOTALS, name_totals, named_figures
+from strat_env.model.responses import NonStrategic, Rational
+from strat_env.model.shares import require_whole
+from strat_env.numerics.compiled import compiled, directly
 
-KEYWORDS = [
-    *("features", "labels", "label", "file", "ignore", "positive_label", "decimal", "missing"),
-    *("group", "weight", "count", "groups", "mutable", "cost", "benefit", "responses", "loss"),
-]
-
-
-def is_about_agents(name: str, keywords: Mapping[str, Any]) -> bool:
-    """`labels` is a table's outcome unless `label` is, and otherwise says whose labels a learner sees."""
-    if name == "labels" and isinstance(keywords[name], str):
-        return keywords.get("label") is None and any(keywords.get(key) is not None for key in ("features", "file"))
-    return name.split(".")[0] in KEYWORDS
+OBJECTIVES = ("error", "profit", "logistic")
+_BEHAVIOUR = ("mutable", "cost", "benefit", "benefit_spread", "responses", "effects", "groups", "loss")
+KEYWORDS = [*people.KEYWORDS, *_BEHAVIOUR]
+_RISK, _BURDEN, _PROFIT = map(FIGURES.index, ("risk", "burden", "profit"))
 
 
-def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those of a problem, and the others."""
-    about = {name: value for name, value in keywords.items() if name in KEYWORDS and is_about_agents(name, keywords)}
-    return about, {name: value for name, value in keywords.items() if name not in about}
+@dataclass(frozen=True)
+class Reference:
+    """The best rule to hold, as an action, with its risk and its mean reward. Unless it is `exact`, one may beat it."""
+
+    rule: Array
+    risk: float
+    exact: bool
+    method: str
+    reward: float
 
 
 class LinearProblem:
-    """docs/linear.md explains the keywords. It is immutable, so environments can share one."""
+    """It takes the keywords of docs/linear.md that say who the agents are. Environments can share one.
 
-    def __init__(
-        self,
-        features: Any = None,
-        labels: Any = None,
-        file: Any = None,
-        ignore: Sequence[str] = (),
-        positive_label: Any = None,
-        decimal: str | None = None,
-        mutable: Any = None,
-        cost: Any = None,
-        benefit: float = 1.0,
-        responses: Any = ({"type": "rational"},),
-        loss: Any = None,
-        missing: Any = None,
-        *,
-        label: Any = None,
-        group: Any = None,
-        weight: Any = None,
-        count: Any = None,
-        groups: Any = None,
-    ) -> None:
-        if isinstance(loss, Mapping):
-            checks.keys("key of loss", loss, asdict(Loss()))
-            loss = Loss(**loss)
-        if not isinstance(loss, Loss | None):
-            raise ValueError(f"loss must be a Loss or a dict of its two weights, not {loss!r}")
-        self.loss = loss or Loss()
-        if label is not None and labels is not None:
-            raise ValueError('label gives the outcomes, so labels can only be "all" or "accepted"')
-        outcomes, entries = labels if label is None else label, parsed_groups(groups)
-        options = {"positive_label": positive_label, "decimal": decimal, "missing": missing}
-        roles = {"group": group, "weight": weight, "count": count}
-        if features is None and file is None and outcomes is None:
-            unused = options | roles | {"ignore": ignore if np.size(ignore) else None}
-            given = [name for name, value in unused.items() if value is not None]
-            if given:
-                raise ValueError(f"without a table there is no use for {', '.join(given)}: give features, or a file")
-            table, self.columns, self.groups = None, list(gaussian.COLUMNS), tuple(entries)
-            self._centres, self._scales = np.zeros(len(self.columns)), np.ones(len(self.columns))
-            mutable = gaussian.MUTABLE if mutable is None else mutable
-        else:
-            from strat_env.linear.data import load  # pandas loads only when it is needed
+    Attributes:
+        behaviours: Each group's behaviour, or everybody's. `behaviour` is that of a group without an entry.
+        shares: Each group's share of the agents, or 1 where a table's rows name their groups.
+        effects: What a move of 1 in each feature adds to the label's index.
+    """
 
-            table = load(features, file, ignore, {"label": outcomes} | roles, **options)
-            self.columns, self.groups = table.columns, table.group_names
-            self._standardise(table.features, table.weights)
-        self.rows_left_out = 0 if table is None else table.left_out
-        mask = self._mask(self.columns if mutable is None else mutable) * np.isfinite(self._scales)
-        usual = {"cost": {} if cost is None else cost, "benefit": benefit, "responses": responses, "mutable": mask}
-        self.behaviour = Behaviour.of(**usual)
-        self.behaviours = behaviours_of(self.groups, entries, usual, has_table=table is not None) or [self.behaviour]
-        habits = habits_of(self.behaviours)
-        self.rows: LinearPopulation
-        if table is None:
-            self.rows = gaussian.GaussianRows(declared_shares(entries), habits)
-        else:
-            standardised = (table.features - self._centres) / self._scales
-            self.rows = TableRows(standardised, table.labels, table.weights, table.groups, habits)
-        reach = habits.reach[0] + (habits.reach - habits.reach[0]) @ self.rows.shares.sum(axis=1)
-        self.mobility = LinearMobility(float(reach), mask)
+    def __init__(self, features: Any = None, label: Any = None, **keywords: Any) -> None:
+        keywords |= {"features": features, "label": label}
+        checks.keys("keyword", keywords, KEYWORDS)
+        own = people.People.of({name: keywords.get(name) for name in people.KEYWORDS})
+        self._set_up(own, {name: keywords[name] for name in _BEHAVIOUR if keywords.get(name) is not None})
 
-    def _standardise(self, values: Array, weights: Array | None) -> None:
-        constant = np.ptp(values, axis=0) == 0
-        if constant.any():
-            names = ", ".join(np.array(self.columns)[constant])
-            warnings.warn(f"constant columns count as 0 and cannot be gamed: {names}", stacklevel=2)
-        self._centres = np.average(values, axis=0, weights=weights)
-        deviations = np.sqrt(np.average(np.square(values - self._centres), axis=0, weights=weights))
-        self._scales = np.where(constant, np.inf, deviations)
+    @classmethod
+    def of_people(cls, own: people.People, keywords: Mapping[str, Any]) -> "LinearProblem":
+        """Returns the problem of people who have been read already, with these keywords for their behaviour."""
+        checks.keys("keyword", keywords, _BEHAVIOUR)
+        problem = cls.__new__(cls)
+        problem._set_up(own, {name: value for name, value in keywords.items() if value is not None})
+        return problem
 
-    def _mask(self, mutable: Any) -> Array:
-        mask, by_plain_name = (
-            np.zeros(len(self.columns)),
-            {plain(name): at for at, name in enumerate(self.columns)},
+    def with_behaviour(self, **changes: Any) -> "LinearProblem":
+        """Returns the problem of the same people with some other keywords, such as `cost` or `responses`."""
+        return self.of_people(self.people, self._keywords | changes)
+
+    def reweighted(self, weights: Array) -> "LinearProblem":
+        """Returns the same problem with these weights, which may be 0, on the rows of `table`."""
+        return self.of_people(self.people.reweighted(weights), self._keywords)
+
+    def _set_up(self, own: people.People, keywords: dict[str, Any]) -> None:
+        self.people, self._keywords, self.table, columns = own, keywords, own.table, own.columns
+        self.columns, self.centres, self.scales = columns.names, columns.centres, columns.scales
+        self.rows_left_out = 0 if own.table is None else own.table.left_out
+        self.loss = _parsed_loss(keywords.get("loss", Loss()))
+        self.effects = np.zeros(len(self.columns))
+        if "effects" in keywords:
+            self.effects = columns.values("effects", keywords["effects"])
+        self.sampled, self.scored = own.sampled, own.scored
+        if self.effects.any():
+            self.sampled, self.scored = own.sampled.with_effects(), own.scored.with_effects()
+
+        mutable, entries = keywords.get("mutable"), parsed_groups(keywords.get("groups"))
+        self.behaviour = Behaviour.of(
+            columns,
+            mutable,
+            checks.number("benefit", keywords.get("benefit", 1.0), above=0),
+            keywords.get("cost", {}),
+            keywords.get("responses", [Rational()]),
+            keywords.get("benefit_spread", 0.0),
         )
-        for entry in [mutable] if isinstance(mutable, str) or not np.iterable(mutable) else mutable:
-            if isinstance(entry, Integral) and not isinstance(entry, bool) and 0 <= int(entry) < len(mask):
-                mask[int(entry)] = 1
-            elif not isinstance(entry, str):
-                raise ValueError(f"mutable lists columns by name or by index from 0 to {len(mask) - 1}, not {entry!r}")
-            elif entry in self.columns or plain(entry) in by_plain_name:
-                mask[self.columns.index(entry) if entry in self.columns else by_plain_name[plain(entry)]] = 1
-            else:
-                raise checks.unknown("mutable column", entry, self.columns)
-        return mask
+        self.groups, self.shares = _groups_and_shares(own.table, entries)
+        self.behaviours = [self.behaviour.changed(entries.get(name, {}), columns, mutable) for name in self.groups]
+        self.behaviours = self.behaviours or [self.behaviour]
+        self.responders = Responders.of(self.behaviours, self.effects)
+        self._references: dict[tuple[str, float], Reference] = {}
 
-    def figures(self, rule: Array) -> dict[str, float]:
-        """Those of info, each group's too, once everyone has answered this rule."""
-        totals = totals_of(self.rows, len(self.columns))(rule)
-        by_group = np.column_stack([totals[..., REJECTED], totals[..., [BURDEN, SPENT, WASTED]].sum(axis=1)])
-        named = named_figures(by_group[None], self.rows.shares, self.loss, self.groups)
-        return {key: value.item() for key, value in named.items()}
+        self.own: OwnResponses | None = None
+        self.scale_matters = any(behaviour.scale_matters for behaviour in self.behaviours)
+        if any(is_own(response) for behaviour in self.behaviours for response, _ in behaviour.responses):
+            self.own = OwnResponses(self.behaviours, self.effects, self.sampled)
+            self.risk(np.append(np.ones(len(self.columns)), 0))  # a faulty response fails before any episode
 
-    def risk(self, rule: Array) -> float:
-        return self.figures(rule)["risk"]
+    @property
+    def mobility(self) -> LinearMobility:
+        """The groups' mean reach, which is what a learner that knows the cost is told."""
+        sizes = self.shares if self.table is None or not self.table.group_names else self.sampled.group_shares  # type: ignore[attr-defined]
+        by_group = self.responders.reaches
+        reaches = by_group[0] + sizes @ (by_group - by_group[0])
+        mutable = 1.0 * (reaches > 0)
+        return LinearMobility(float(reaches.max()) if len(set(reaches[reaches > 0])) <= 1 else reaches, mutable)
 
-    @cached_property
+    def deployment(self, rate: float = 1.0, slots: int = 1, is_lagged: bool = False) -> Deployed:
+        """Returns the state before any rule. If it is lagged, groups adapt at their own rates, or else at this one."""
+        rates = [(behaviour.adaptation_rate if is_lagged else None) or rate for behaviour in self.behaviours]
+        return Deployed.empty(self.responders, np.array(rates), slots)
+
+    def measure(self, population: Population, deployed: Deployed, sums: Sums, scratch: Array) -> float:
+        """Writes the exact sums, and returns the standard error of the risk, which is 0 without a user's response."""
+        population.measure(self.shares, deployed, sums, scratch)
+        return self.own.measure(population, self.shares, deployed, self.loss, sums) if self.own else 0.0
+
+    def _meter(self, logistic: bool) -> Callable[[Array], Sums]:
+        """Returns the function from a rule to its sums once all have answered it. A call overwrites the last one's."""
+        deployed, sums = self.deployment(), Sums.empty(len(self.shares), logistic=logistic)
+        scratch = np.empty((6, self.scored.scratch_size))
+
+        def sums_of(rule: Array) -> Sums:
+            deployed.rule[:] = rule
+            answer(self.responders, deployed, 0)
+            self.measure(self.scored, deployed, sums, scratch)
+            return sums
+
+        return sums_of
+
+    def figures(self, rule: Any, logistic: bool = False) -> dict[str, float]:
+        """Returns the figures of info, each group's too, once everyone has answered this rule."""
+        sums, totals = (
+            self._meter(logistic)(checked_rule(rule, len(self.columns))),
+            np.zeros((len(self.shares), TOTALS)),
+        )
+        write_totals(sums, totals)
+        with np.errstate(all="ignore"):  # new weights can leave a group empty
+            named = named_figures(totals[None], totals[:, SHARE_0 : SHARE_1 + 1], self.loss, self.groups)
+        figures = {key: value.item() for key, value in named.items()}
+        return figures | ({"logistic_loss": sums.logistic_loss.item()} if logistic else {})
+
+    def risk(self, rule: Any) -> float:
+        """Returns the weighted error rate once everyone has answered this rule."""
+        return -self.reward(rule)
+
+    def reward(self, rule: Any, objective: str = "error", burden_weight: float = 0.0) -> float:
+        """Returns the mean reward of a round once everyone has answered this rule."""
+        return self.reward_function(objective, burden_weight)(checked_rule(rule, len(self.columns)))
+
+    def reward_function(self, objective: str = "error", burden_weight: float = 0.0) -> Callable[[Array], float]:
+        """Returns `reward` as a quick function of the rule alone, which checks nothing."""
+        sums_of = self._meter(checks.choice("objective", objective, OBJECTIVES) == "logistic")
+        weights = np.zeros(len(FIGURES))
+        weights[[_RISK, _PROFIT, _BURDEN]] = -(objective == "error"), objective == "profit", -burden_weight
+        losses, scratch = np.array([self.loss.false_accept, self.loss.false_reject], float), np.zeros(len(FIGURES))
+        totals = np.zeros((len(self.shares), TOTALS))
+        return lambda rule: _reward(sums_of(rule), losses, weights, totals, scratch)
+
+    def acceptance(self, rule: Any) -> Array:
+        """Returns the chance of acceptance of each scored row that has a weight, once all have answered this rule."""
+        if self.table is None or self.own:
+            raise ValueError("each row's chance of acceptance needs a table, and the built-in responses")
+        deployed = self.deployment()
+        deployed.rule[:] = checked_rule(rule, len(self.columns))
+        answer(self.responders, deployed, 0)
+        return self.scored.acceptance(self.shares, deployed)  # type: ignore[attr-defined,no-any-return]
+
+    @property
     def reference(self) -> Reference:
-        rule, exact = best_rule(self.rows, self.behaviours, self.loss)
-        return Reference(rule, self.risk(rule), exact, CLOSED_FORM if exact else SEARCH)
+        """The rule with the least risk."""
+        return self.best()
+
+    def best(self, objective: str = "error", burden_weight: float = 0.0, start: Any = None) -> Reference:
+        """Returns the rule with the highest `reward`. With a `start`, the search is one climb from that rule."""
+        if start is not None:
+            return self._searched(objective, burden_weight, [checked_rule(start, len(self.columns))])
+        key = objective, float(burden_weight)
+        if key not in self._references:
+            known = None if objective == "logistic" or burden_weight else self._closed_form()
+            if known is None:
+                self._references[key] = self._searched(objective, burden_weight, self._starts(objective))
+            else:
+                self._references[key] = self._as_reference(known, objective, 0.0, search.CLOSED_FORM)
+        return self._references[key]
+
+    def _searched(self, objective: str, burden_weight: float, starts: list[Array]) -> Reference:
+        reward, is_smooth = self.reward_function(objective, burden_weight), self.scored.is_smooth and not self.own
+        rule = search.best_rule(reward, starts, is_smooth, self.scale_matters or objective == "logistic")
+        return self._as_reference(rule, objective, burden_weight, search.SEARCH)
+
+    def _as_reference(self, rule: Array, objective: str, burden_weight: float, method: str) -> Reference:
+        action = as_action(rule, len(self.columns), self.scale_matters or objective == "logistic").astype(float)
+        reward = self.reward(action, objective, burden_weight)
+        return Reference(action, self.risk(action), method == search.CLOSED_FORM, method, reward)
+
+    def _starts(self, objective: str) -> list[Array]:
+        """Returns fits on all features, on those that cannot change and on those that cannot be gamed, and so on."""
+        reaches, loss = self.mobility.reaches, Loss() if objective == "logistic" else self.loss
+        masks = dict.fromkeys(map(tuple, (reaches >= 0, reaches == 0, (reaches == 0) | (self.effects != 0))))
+        starts = [self.scored.fit(loss, np.array(mask, float)) for mask in masks]
+        if self.effects.any():
+            starts += [np.append(self.effects, 0), starts[0] / np.append(1 + reaches**2, 1)]
+        return starts
+
+    def _closed_form(self) -> Array | None:
+        """Returns the optimum if everyone's score can rise by the same amount, which a stricter intercept undoes."""
+        if not self.scored.is_smooth or self.effects.any() or self.own:
+            return None
+        rule = self.scored.fit(self.loss, np.ones(len(self.columns)))
+        rule /= np.abs(rule).max() or 1
+        rises = set()
+        for behaviour in self.behaviours:
+            for response, _ in behaviour.responses:
+                if isinstance(response, NonStrategic) or not behaviour.reaches.any():
+                    rises.add(0.0)
+                elif isinstance(response, Shift):
+                    rises.add(response.epsilon * float(np.square(rule[:-1]) @ (behaviour.reaches > 0)))
+                elif isinstance(response, Rational) and not behaviour.benefit_spread:
+                    rises.add(float(np.sqrt(rule[:-1] @ behaviour.metric @ rule[:-1])))
+                else:
+                    return None
+        return np.append(rule[:-1], rule[-1] - rises.pop()) if len(rises) == 1 else None
 
     def in_original_units(self, rule: Array) -> ReadableRule:
-        weights = rule[:-1] / self._scales + 0.0
-        return ReadableRule(
-            dict(zip(self.columns, weights.tolist(), strict=True)), float(rule[-1] - weights @ self._centres)
-        )
+        """Returns a rule on the standardised features as the same rule on the original columns."""
+        return self.people.columns.in_original_units(rule)
+
+    def from_original_units(self, rule: Any) -> Array:
+        """Returns a rule on the original columns as the same rule on the standardised features."""
+        return self.people.columns.from_original_units(rule)
 
     def identity(self) -> dict[str, Any]:
-        """Plain data that is equal for equal problems."""
-        by_group = {name: one.identity() for name, one in zip(self.groups, self.behaviours, strict=False)}
+        """Returns data that is equal for equal problems."""
         return {
-            **self.rows.identity(),
-            "columns": self.columns,
-            "mutable": np.flatnonzero(self.mobility.mutable).tolist(),
-            **self.behaviour.identity(),
+            **self.people.identity(),
+            "groups": dict(zip(self.groups, self.shares.tolist(), strict=False)),
+            "behaviours": [behaviour.identity() for behaviour in self.behaviours],
+            "effects": self.effects.tolist(),
             "loss": asdict(self.loss),
-        } | ({"groups": by_group} if by_group else {})
+        }
 
     def __deepcopy__(self, memo: Any) -> "LinearProblem":
-        return self
+        return self  # Gymnasium copies keywords, and a value that never changes can be shared
+
+
+def _parsed_loss(loss: Any) -> Loss:
+    if isinstance(loss, Mapping):
+        checks.keys("key of loss", loss, ["false_accept", "false_reject"])
+        return Loss(**loss)
+    if not isinstance(loss, Loss):
+        raise ValueError(f"loss must be a Loss or a dict of its two weights, not {loss!r}")
+    return loss
+
+
+def _groups_and_shares(table: Any, entries: dict[str, dict[str, Any]]) -> tuple[tuple[str, ...], Array]:
+    if table is not None and table.group_names:
+        checks.count("the number of groups", len(table.group_names), limit=limits.GROUPS)
+        checks.keys("group", entries, table.group_names)
+        for name, entry in entries.items():
+            if "share" in entry:
+                raise ValueError(f"the group {name!r} has its share from the table")
+        return tuple(table.group_names), np.ones(len(table.group_names))
+    for name, entry in entries.items():
+        if "share" not in entry:
+            way_out = "" if table is None else ", unless you say which group each row is in, with group"
+            raise ValueError(f"the group {name!r} needs a share{way_out}")
+    shares = [float(entry["share"]) for entry in entries.values()] or [1.0]
+    return tuple(entries), np.array(shares) / require_whole("groups", shares)
+
+
+@directly
+@compiled
+def write_totals(sums: Sums, totals: Array) -> None:
+    """Writes each group's totals, in the columns of the threshold game."""
+    for group in range(len(totals)):
+        cells, own = sums.cells[group], totals[group]
+        for label in range(2):
+            own[REJECTED_0 + label] = cells[REJECTED, label, SHARE]
+            own[SHARE_0 + label] = cells[REJECTED, label, SHARE] + cells[ACCEPTED, label, SHARE]
+        own[BURDEN] = sums.burdens[group] * own[SHARE_1]
+        own[WASTED] = cells[REJECTED, 0, PAID] + cells[REJECTED, 1, PAID]
+        own[SPENT] = own[WASTED] + cells[ACCEPTED, 0, PAID] + cells[ACCEPTED, 1, PAID]
+
+
+@directly
+@compiled
+def _reward(sums: Sums, losses: Array, weights: Array, totals: Array, figures: Array) -> float:
+    """Returns a weighted sum of everybody's figures, less any logistic loss."""
+    write_totals(sums, totals)
+    for group in range(1, len(totals)):
+        for column in range(TOTALS):
+            totals[0, column] += totals[group, column]
+    name_totals(totals[0], losses[0], losses[1], figures)
+    reward = -sums.logistic_loss[0] if len(sums.logistic_loss) else 0.0
+    for figure in range(len(figures)):
+        reward += weights[figure] * figures[figure]
+    return float(reward)

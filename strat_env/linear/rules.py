@@ -8,8 +8,14 @@ import numpy as np
 
 from strat_env.arrays import Array
 
+# The label that a sample shows for an agent whose label is hidden.
+UNLABELLED = -1
+# A rule with a larger number in it would overflow as an action, which is a float32.
+LARGEST_WEIGHT = 1e30
+
 
 def checked_rule(rule: Any, features: int, *batch: int) -> Array:
+    """Returns a rule, or a batch of them, as floats."""
     values = np.asarray(rule)
     if values.dtype.kind not in "fiu":
         raise ValueError(f"an action must be made of numbers, not {rule!r}")
@@ -22,33 +28,56 @@ def checked_rule(rule: Any, features: int, *batch: int) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
+def _finite(rules: Array) -> Array:
+    if np.abs(rules).max(initial=0) > LARGEST_WEIGHT:
+        raise ValueError(f"a rule cannot have an infinite weight, or one beyond {LARGEST_WEIGHT:g}")
+    return rules
+
+
 def fit_into_box(rule: Any, features: int) -> Array:
-    """Scaled down, if need be, to fit the action space. Clipping would change whom it accepts."""
-    values = checked_rule(rule, features)
-    if np.isinf(values).any():
-        raise ValueError("a rule cannot have an infinite weight")
+    """Returns a rule scaled down, if need be, to fit the action space. Clipping would change whom it accepts."""
+    values = _finite(checked_rule(rule, features))
     return np.asarray(values / max(1.0, np.abs(values).max()), dtype=np.float32)
 
 
+def as_action(rule: Any, features: int, scale_matters: bool) -> Array:
+    """Returns the action that deploys a rule. It is scaled only where a multiple of a rule is the same game."""
+    if scale_matters:
+        return _finite(checked_rule(rule, features)).astype(np.float32)
+    return fit_into_box(rule, features)
+
+
+def deployed_by(actions: Array, scale_matters: bool) -> Array:
+    """Returns the rules that checked actions deploy."""
+    return _finite(actions) if scale_matters else np.minimum(np.maximum(actions, -1.0), 1.0)
+
+
 def offset_of(rule: Array) -> float:
-    """How far the boundary is from the mean row, along the weights; 0 if they are all 0."""
+    """Returns how far the boundary is from the mean row, along the weights, or 0 if they are all 0."""
     length = math.hypot(*rule[:-1].tolist())
     return float(-rule[-1] / length) if length else 0.0
 
 
 @dataclass(frozen=True)
 class LinearMobility:
-    """What a learner that knows the cost is told: the reach, and which features can change."""
+    """What a learner that knows the cost is told.
 
-    reach: float
+    Attributes:
+        reach: The longest affordable move, as one number or as one for each feature.
+        mutable: 1 for each feature that can change, and 0 for the others.
+    """
+
+    reach: Any
     mutable: Array
 
-    def leverage(self, rules: Array) -> Array:
-        """‖w_m‖: the score that a move of length 1 gains, in the best direction."""
-        return np.sqrt(np.square(rules[..., :-1]).dot(self.mutable))
+    @property
+    def reaches(self) -> Array:
+        """The reach of each feature, which is 0 if it cannot change."""
+        return np.asarray(self.reach * self.mutable)
 
     def stricter_by_the_reach(self, rule: Array) -> Array:
-        return np.append(rule[:-1], rule[-1] - self.reach * self.leverage(rule))
+        """Returns the rule under which rational agents are accepted just if `rule` accepts their true features."""
+        return np.append(rule[:-1], rule[-1] - np.linalg.norm(self.reaches * rule[:-1]))
 
 
 @dataclass(frozen=True)
@@ -59,6 +88,6 @@ class ReadableRule:
     intercept: float
 
     def __str__(self) -> str:
-        """With many digits: in a column such as a date, large terms cancel."""
+        # In a column such as a date large terms cancel, so many digits are needed.
         terms = " ".join(f"{weight:+.10g}·{name}" for name, weight in self.weights.items())
         return f"accept if {terms} {self.intercept:+.10g} ≥ 0"

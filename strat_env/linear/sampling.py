@@ -1,183 +1,113 @@
-"""Agent by agent: how a sample answers the rules, and what is seen of it.
-
-Seeded episodes depend on the order of the draws: the agents, under lag the rule that each answered, their kinds,
-and a noise for every agent from each noisy kind.
-"""
-
-from typing import NamedTuple
+"""Agent by agent: how a sample answers the rules, and its tallies."""
 
 import numpy as np
-from numba import types
 
 from strat_env.arrays import Array
-from strat_env.linear.arrays import MARGIN, Deployed, Habits, fill, gain_of, leverage_of, write_scores
-from strat_env.numerics.compiled import compiled, compiled_sum, from_library
-
-# numpy's own routines, which it exports for this use. A bit generator is passed by its address.
-_FILLS = types.void(types.uintp, types.intp, types.uintp)
-_numpy_uniforms = from_library(np.random._generator.__file__, "random_standard_uniform_fill", _FILLS)
-_numpy_normals = from_library(np.random._generator.__file__, "random_standard_normal_fill", _FILLS)
-
-# The label of a rejected agent, where those are hidden.
-UNLABELLED = -1
+from strat_env.envs.worlds import ACCEPTED, REJECTED, SAMPLED, Round
+from strat_env.linear.moves import OVERSHOOT, Deployed, fill, write_scores
+from strat_env.linear.observation import REJECTED_SHARE, REPORTS, SHARE
+from strat_env.linear.population import Agents, logistic_loss_of
+from strat_env.model.responses.aim import aim_offset
+from strat_env.numerics.compiled import compiled, compiled_sum, directly
+from strat_env.numerics.variates import fill_normal, fill_uniform
 
 
-class Sample(NamedTuple):
-    """Room for one environment's agents. A population fills the first four."""
-
-    features: Array
-    labels: Array
-    groups: Array
-    masses: Array  # only where every row of a table is listed
-    picks: Array
-    numbers: Array  # six for each agent
-    ring: Array  # one for each remembered rule
-
-    @classmethod
-    def empty(cls, size: int, features: int, slots: int) -> "Sample":
-        labels, groups, picks = np.zeros(size, np.int8), np.zeros(size, np.int8), np.zeros(size, np.int64)
-        return cls(
-            np.zeros((features, size)), labels, groups, np.ones(size), picks, np.zeros((6, size)), np.zeros(slots)
-        )
-
-
-class Seen(NamedTuple):
-    """Of each environment's sample. The last three have no agents unless the observation lists them."""
-
-    generators: Array  # the address of each environment's
-    is_lagged: bool
-    hides_labels: bool
-    shares: Array  # (environments, labels)
-    rejected: Array  # (environments, labels)
-    sums: Array  # (environments, 3, features): of the reports that show label 0, label 1 and none
-    features: Array  # (environments, agents, features)
-    labels: Array
-    weights: Array
-
-    @classmethod
-    def empty(cls, count: int, features: int, listed: int, is_lagged: bool, hides_labels: bool) -> "Seen":
-        sums = map(np.zeros, ((count, 2), (count, 2), (count, 3, features)))
-        rows = np.zeros((count, listed, features)), np.zeros((count, listed), np.int8), np.zeros((count, listed))
-        return cls._make((np.zeros(count, np.uintp), is_lagged, hides_labels, *sums, *rows))
+@directly
+@compiled
+def respond(deployed: Deployed, shares: Array, stream: Array, agents: Agents) -> None:
+    """Lets the agents make their moves. Groups that the rows do not name are drawn by their `shares`."""
+    moves, choices = deployed.moves.reshape(-1), agents.choices
+    errors, lengths = agents.scratch[0], agents.scratch[1]
+    _choose_moves(deployed, shares, stream, agents)
+    _write_answered_scores(deployed, agents)
+    is_noisy = False
+    for move in range(len(moves)):
+        is_noisy |= moves[move]["sigma"] > 0
+    if is_noisy:
+        fill_normal(stream, errors)
+    for agent in range(len(choices)):
+        move = moves[np.uint64(choices[agent])]
+        length = move["per_score"] * agents.scores[agent] + aim_offset(errors[agent], move["sigma"], move["offset"])
+        lengths[agent] = (length + OVERSHOOT) * ((length > 0) & (length <= move["top"]))
+        agents.indices[agent] += move["effect"] * lengths[agent]
+    directions = deployed.directions.reshape(len(moves), -1)
+    for feature in range(len(agents.features)):
+        reports, along, is_mutable = agents.features[feature], directions[:, feature], False
+        for move in range(len(moves)):
+            is_mutable |= along[move] != 0
+        if is_mutable:
+            for agent in range(len(choices)):
+                reports[agent] += lengths[agent] * along[np.uint64(choices[agent])]
 
 
 @compiled
-def uniforms(generator: int, found: Array) -> None:
-    _numpy_uniforms(generator, len(found), found.ctypes.data)
+def _choose_moves(deployed: Deployed, shares: Array, stream: Array, agents: Agents) -> None:
+    """Draws each agent's group, and then its move among the group's. So naming groups changes no sample."""
+    lots, groups, choices, columns = agents.scratch[0], agents.groups, agents.choices, deployed.moves.shape[1]
+    fill_uniform(stream, lots)
+    end = 0.0
+    for group in range(len(shares) - 1):
+        end += shares[group]
+        for agent in range(len(lots)):
+            groups[agent] += lots[agent] >= end
+    fill_uniform(stream, lots)
+    for agent in range(len(lots)):
+        choices[agent] = groups[agent] * columns
+    for group in range(len(shares)):
+        end = 0.0
+        for column in range(columns - 1):
+            end += deployed.moves[group, column]["share"]
+            for agent in range(len(lots)):
+                choices[agent] += (groups[agent] == group) & (lots[agent] >= end)
 
 
 @compiled
-def normals(generator: int, found: Array) -> None:
-    _numpy_normals(generator, found.size, found.ctypes.data)
-
-
-@compiled
-def observe(row: int, habits: Habits, deployed: Deployed, sample: Sample, seen: Seen) -> None:
-    """Lets the agents in `sample` answer, and writes what this environment sees."""
-    features, rule, past, generator = sample.features, deployed.rules[row], deployed.past[row], seen.generators[row]
-    scores, moves, leverages, of_answered = sample.numbers[0], sample.numbers[1], sample.numbers[2], sample.numbers[3]
-    by_slot, slots = sample.ring[: len(past) if seen.is_lagged else 1], sample.picks
-    write_scores(features, rule, scores)
-    old_scores = sample.numbers[5] if seen.is_lagged else scores
-    if seen.is_lagged:
-        _draw_answered(generator, past, deployed.weights[row], sample, old_scores)
-    for slot in range(len(by_slot)):
-        by_slot[slot] = leverage_of(past[slot], habits.mutable)
-    _spread(by_slot, slots, leverages)
-    _draw_moves(generator, habits, old_scores, leverages, sample, moves)
-    for feature in range(-1, len(features)):  # the score first
-        if feature < 0 or habits.mutable[feature]:
-            for slot in range(len(by_slot)):
-                by_slot[slot] = gain_of(past[slot], rule, habits.mutable) if feature < 0 else past[slot, feature]
-            _spread(by_slot, slots, of_answered)
-            moved = scores if feature < 0 else features[feature]
-            for agent in range(len(moved)):
-                moved[agent] += moves[agent] * of_answered[agent]
-    _record(row, sample, seen)
-
-
-@compiled
-def _spread(by_slot: Array, slots: Array, by_agent: Array) -> None:
-    """Gives each agent the value of the rule that it answered."""
-    if len(by_slot) == 1:
-        fill(by_agent, by_slot[0])
+def _write_answered_scores(deployed: Deployed, agents: Agents) -> None:
+    if len(deployed.past) == 1:
+        write_scores(agents.features, deployed.rule, agents.scores)
         return
-    for agent in range(len(by_agent)):
-        by_agent[agent] = by_slot[np.uint64(slots[agent])]
+    moves = deployed.moves.reshape(-1)
+    for agent in range(len(agents.scores)):
+        rule = deployed.past[moves[agents.choices[agent]]["slot"]]
+        score = rule[-1]
+        for feature in range(len(agents.features)):
+            score += rule[feature] * agents.features[feature, agent]
+        agents.scores[agent] = score
 
 
+@directly
 @compiled
-def _draw_answered(generator: int, past: Array, weights: Array, sample: Sample, old_scores: Array) -> None:
-    """Writes the slot of the rule that each agent last answered to `picks`, and its score under that rule."""
-    ends, running = sample.ring[:-1], 0.0
-    for slot in range(len(ends)):
-        running += weights[slot]
-        ends[slot] = running
-    uniforms(generator, old_scores)
-    for agent in range(len(old_scores)):
-        slot, score = 0, 0.0
-        for at in range(len(ends)):
-            slot += ends[at] <= old_scores[agent]
-        for feature in range(len(sample.features)):
-            score += sample.features[feature, agent] * past[slot, feature]
-        sample.picks[agent], old_scores[agent] = slot, score + past[slot, -1]
-
-
-@compiled
-def _draw_moves(generator: int, habits: Habits, scores: Array, leverages: Array, sample: Sample, moves: Array) -> None:
-    """Each move as a multiple of the mutable weights of the rule that it answers."""
-    lots, noises, members = sample.numbers[3], sample.numbers[4], sample.groups
-    groups, is_mixed = range(len(habits.kinds)), False
-    fill(moves, 0.0)
-    for group in groups:
-        is_mixed |= habits.shares[group, 0] != 1
-    if is_mixed:
-        uniforms(generator, lots)
-    else:
-        fill(lots, 0.0)
-    for kind in range(habits.shares.shape[1]):
-        is_noisy = False
-        for group in groups:
-            is_noisy |= kind < habits.seekers[group] and habits.sizes[group, kind] > 0
-        if is_noisy:
-            normals(generator, noises)
-        for group in groups:
-            size, share, reach = habits.sizes[group, kind], habits.shares[group, kind], habits.reach[group]
-            is_seeker = kind < habits.seekers[group]
-            for agent in range(len(moves)):
-                lot, move, is_member = lots[agent], moves[agent], members[agent] == group
-                per_length = 1 / (leverages[agent] + 1e-200)
-                aim = size * noises[agent] - scores[agent] * per_length
-                sought = (aim + MARGIN) * per_length if (aim > 0) & (aim <= reach) else 0.0
-                own = sought if is_seeker else size
-                moves[agent] = own if is_member & (lot >= 0) & (lot < share) & (leverages[agent] > 0) else move
-                lots[agent] = lot - share * is_member
+def tally(row: int, rule: Array, agents: Agents, is_logistic: bool, played: Round) -> None:
+    """Scores the reports, and writes one environment's tallies and, if it is wanted, its sample's logistic loss."""
+    tallies, ones = played.tallies[row, 0], agents.scratch[0]
+    write_scores(agents.features, rule, agents.scores)
+    fill(ones, 1.0)
+    _sum_by_cell(agents, ones, tallies, SHARE)
+    for feature in range(tallies.shape[-1] - REPORTS):
+        _sum_by_cell(agents, agents.features[feature], tallies, REPORTS + feature)
+    for label in range(2):
+        played.decided[row, ACCEPTED, label] = tallies[ACCEPTED, label, SHARE]
+        played.decided[row, REJECTED, label] = tallies[REJECTED, label, REJECTED_SHARE] = tallies[
+            REJECTED, label, SHARE
+        ]
+    if is_logistic:
+        loss = 0.0
+        for agent in range(len(agents.scores)):
+            outcome = 1.0 if agents.indices[agent] >= 0 else 0.0
+            loss += agents.masses[agent] * logistic_loss_of(agents.scores[agent], outcome)
+        played.logistic_losses[row, SAMPLED] = loss
 
 
 @compiled_sum
-def _record(row: int, sample: Sample, seen: Seen) -> None:
-    scores, labels, shown, size = sample.numbers[0], sample.labels, sample.numbers[5], len(sample.labels)
-    positives = rejected = rejected_positives = 0.0
-    for agent in range(size):
-        is_positive, is_rejected = float(labels[agent]), scores[agent] < 0
-        positives += is_positive
-        rejected += 1.0 if is_rejected else 0.0
-        rejected_positives += is_positive if is_rejected else 0.0
-        shown[agent] = UNLABELLED if is_rejected & seen.hides_labels else is_positive
-    seen.shares[row, 0], seen.shares[row, 1] = (size - positives) / size, positives / size
-    seen.rejected[row, 0], seen.rejected[row, 1] = (rejected - rejected_positives) / size, rejected_positives / size
-    if seen.labels.shape[1]:
-        for agent in range(size):
-            seen.labels[row, agent], seen.weights[row, agent] = shown[agent], sample.masses[agent]
-            for feature in range(len(sample.features)):
-                seen.features[row, agent, feature] = sample.features[feature, agent]
-        return
-    for feature in range(len(sample.features)):
-        reports, negative, positive, unlabelled = sample.features[feature], 0.0, 0.0, 0.0
-        for agent in range(size):
-            report, label = reports[agent], shown[agent]
-            negative += report if label == 0 else 0.0
-            positive += report if label > 0 else 0.0
-            unlabelled += report if label < 0 else 0.0
-        sums = seen.sums[row, :, feature]
-        sums[0], sums[1], sums[2] = negative / size, positive / size, unlabelled / size
+def _sum_by_cell(agents: Agents, values: Array, tallies: Array, column: int) -> None:
+    scores, indices, masses = agents.scores, agents.indices, agents.masses
+    wrongly_rejected = rightly_rejected = wrongly_accepted = rightly_accepted = 0.0
+    for agent in range(len(scores)):
+        value, is_accepted, is_positive = masses[agent] * values[agent], scores[agent] >= 0, indices[agent] >= 0
+        accepted, rejected = value if is_accepted else 0.0, 0.0 if is_accepted else value
+        rightly_rejected += 0.0 if is_positive else rejected
+        wrongly_rejected += rejected if is_positive else 0.0
+        wrongly_accepted += 0.0 if is_positive else accepted
+        rightly_accepted += accepted if is_positive else 0.0
+    tallies[REJECTED, 0, column], tallies[REJECTED, 1, column] = rightly_rejected, wrongly_rejected
+    tallies[ACCEPTED, 0, column], tallies[ACCEPTED, 1, column] = wrongly_accepted, rightly_accepted

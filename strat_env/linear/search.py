@@ -1,101 +1,68 @@
-"""The rule against which regret is measured: the optimum where it is known, else the best that was found."""
+"""The search for the linear rule that earns most, where no formula gives it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from scipy import optimize
 
 from strat_env.arrays import Array
-from strat_env.envs.axis import ONLY_ROW
-from strat_env.linear.arrays import REJECTED, Deployed, Exact
-from strat_env.linear.behaviour import Behaviour
-from strat_env.linear.population import LinearPopulation
-from strat_env.model.loss import Loss
 
-_GENERATIONS, _BROOD, _PARENTS = 50, 32, 8
+Reward = Callable[[Array], float]
+
 CLOSED_FORM = "the optimum, in closed form"
 SEARCH = (
-    "the best rule that a search found, not a proven optimum: logistic fits on all features and on the "
-    f"immutable ones, each with its best intercept, then {_GENERATIONS} generations of {_BROOD} rules of "
-    "the cross-entropy method from each"
+    "the best rule that a search found, not a proven optimum: BFGS from fits on all features and on those that "
+    "cannot be gamed, each with its best intercept"
 )
+# How much stricter than its fit a start may be, in units of its weights' length.
+_STRICTER = np.concatenate([np.linspace(-1, 2, 13), 2 * 1.3 ** np.arange(1, 9)])
+# On rows the reward is a step function, and differences over these steps smooth it, ever less.
+_STEPS_ON_ROWS = (0.08, 0.025)
 
 
-@dataclass(frozen=True)
-class Reference:
-    """`rule` is an action. Unless it is `exact`, regret can be negative."""
+def best_rule(reward: Reward, starts: Sequence[Array], is_smooth: bool, scale_matters: bool) -> Array:
+    """Returns the best of the climbs from these rules, of accepting everyone and of accepting nobody."""
 
-    rule: Array
-    risk: float
-    exact: bool
-    method: str
+    def cost(rule: Array) -> float:
+        # Rounded, so that naming groups, which changes the order of a sum, cannot change the course of the search.
+        return -reward(rule) if is_smooth else -round(reward(rule), 10)
 
-
-def totals_of(population: LinearPopulation, features: int) -> Callable[[Array], Array]:
-    """From a rule to its `Exact.totals`, once all have answered it. Each call overwrites the last one's."""
-    deployed, exact = Deployed.empty(1, features, 0), Exact.empty(1, len(population.shares), 0, population.room)
-
-    def totals(rule: Array) -> Array:
-        deployed.rules[0] = rule
-        population.measure(ONLY_ROW, deployed, exact)
-        return np.asarray(exact.totals[0])
-
-    return totals
-
-
-def best_rule(population: LinearPopulation, behaviours: Sequence[Behaviour], loss: Loss) -> tuple[Array, bool]:
-    """The action, and whether it is the optimum. `behaviours` are the groups'."""
-    first, base_rule = behaviours[0], population.best_base_rule(loss)
-    mutable, are_alike = first.mobility.mutable, all(one.identity() == first.identity() for one in behaviours)
-    if base_rule is not None and (are_alike or not mutable.any()):
-        known = _closed_form(base_rule, first)
-        if known is not None:
-            return known, True
-    # Pooled, since rounding breaks the search's ties, and merely naming groups must not change the reference.
-    totals = totals_of(population.pooled() if are_alike else population, len(mutable))
-
-    def risk(rule: Array) -> float:
-        return loss.one_risk(totals(rule)[..., REJECTED].sum(axis=0), population.label_shares)
-
-    rng, reach = np.random.default_rng(0), max(one.mobility.reach for one in behaviours)
-    starts = population.fits(loss, [np.ones(len(mutable)), 1 - mutable])
-    return min((_refined(_with_best_intercept(start, reach, risk), risk, rng) for start in starts), key=risk), False
+    placed = [_with_best_intercept(start, cost, scale_matters) for start in starts if start[:-1].any()]
+    constants = [np.append(np.zeros(len(starts[0]) - 1), intercept) for intercept in (-1.0, 1.0)]
+    if is_smooth:
+        found = [
+            optimize.minimize(cost, start, method="BFGS", options={"gtol": 1e-5, "eps": 1e-6}).x for start in placed
+        ]
+    else:
+        found = [_climbed(start, cost, _STEPS_ON_ROWS[0]) for start in sorted(placed, key=cost)[:2]]
+        found = [_polished(_climbed(min(found, key=cost), cost, _STEPS_ON_ROWS[1]), cost)] if found else []
+    if scale_matters:  # under the logistic loss a constant score has a best size
+        size = optimize.minimize_scalar(lambda size: cost(size * constants[1]), bounds=(-30, 30), method="bounded").x
+        constants.append(size * constants[1])
+    return min([*constants, *found], key=cost)
 
 
-def _as_action(rule: Array) -> Array:
-    return np.asarray(rule / max(1.0, np.abs(rule).max()), dtype=np.float32).astype(float)
+def _with_best_intercept(rule: Array, cost: Reward, scale_matters: bool) -> Array:
+    rule = rule if scale_matters else rule / np.linalg.norm(rule[:-1])
+    scales = (1.0, 0.3, 0.1, 0.01) if scale_matters else (1.0,)
+    moved = [np.append(rule[:-1], rule[-1] - step) for step in np.linalg.norm(rule[:-1]) * _STRICTER]
+    return min((scale * own for scale in scales for own in moved), key=cost)
 
 
-def _closed_form(fit: Array, behaviour: Behaviour) -> Array | None:
-    """If everyone's score can rise by the same amount, a stricter intercept undoes that."""
-    mobility = behaviour.mobility
-    if not (behaviour.seekers or behaviour.shifters) or not mobility.mutable.any():
-        return _as_action(fit)
-    if behaviour.seekers == ((0.0, 1.0),):
-        return _as_action(mobility.stricter_by_the_reach(fit))
-    if len(behaviour.shifters) == 1 and behaviour.shifters[0][1] == 1:
-        epsilon, leverage = behaviour.shifters[0][0], float(mobility.leverage(fit))
-        scale = 1 / (np.abs(fit).max() + leverage * np.sqrt(epsilon))
-        return _as_action(np.append(scale * fit[:-1], scale * fit[-1] - epsilon * (scale * leverage) ** 2))
-    return None
+def _climbed(start: Array, cost: Reward, step: float) -> Array:
+    size = np.linalg.norm(start[:-1]) or 1.0
+
+    def slopes(rule: Array) -> Array:
+        return np.array([cost(size * (rule + nudge)) - cost(size * (rule - nudge)) for nudge in nudges]) / (2 * step)
+
+    nudges, options = step * np.eye(len(start)), {"maxiter": 25, "gtol": 3e-4, "hess_inv0": 3 * np.eye(len(start))}
+    return (
+        size
+        * optimize.minimize(lambda rule: cost(size * rule), start / size, jac=slopes, method="BFGS", options=options).x
+    )
 
 
-def _with_best_intercept(rule: Array, reach: float, risk: Callable[[Array], float]) -> Array:
-    moves = np.linalg.norm(rule[:-1]) * np.linspace(-1, reach + 1, 41)
-    accept_all, reject_all = np.zeros((2, len(rule)))
-    accept_all[-1], reject_all[-1] = 1, -1
-    moved = min((_as_action(np.append(rule[:-1], rule[-1] - move)) for move in moves), key=risk)
-    return min(moved, accept_all, reject_all, key=risk)
-
-
-def _refined(best: Array, risk: Callable[[Array], float], rng: np.random.Generator) -> Array:
-    centre, spread, least = best, np.full(len(best), 0.1), risk(best)
-    for _ in range(_GENERATIONS):
-        brood = np.array([_as_action(centre + spread * step) for step in rng.standard_normal((_BROOD, len(best)))])
-        risks = np.array([risk(rule) for rule in brood])
-        parents = brood[np.argsort(risks, kind="stable")[:_PARENTS]]
-        spread = 0.7 * spread + 0.3 * np.sqrt(np.square(parents - centre).mean(axis=0))
-        centre = parents.mean(axis=0)
-        if risks.min() < least:
-            best, least = parents[0], risks.min()
-    return best
+def _polished(start: Array, cost: Reward) -> Array:
+    simplex = [start, *(start + 0.1 * np.linalg.norm(start[:-1]) * np.eye(len(start)))]
+    options = {"initial_simplex": simplex, "maxfev": min(60 * len(start), 1500), "adaptive": True}
+    return np.asarray(optimize.minimize(cost, start, method="Nelder-Mead", options=options).x)

@@ -93,7 +93,7 @@ def test_a_listed_rows_place_tells_nothing_of_its_label():
     [
         ({"labels": "accepted"}, 'needs objective="profit"'),
         (SELECTIVE | {"burden_weight": 1}, "takes no burden_weight"),
-        (SELECTIVE | {"features": frame()}, "name the outcome column with label"),
+        (SELECTIVE | {"features": frame()}, "label is missing"),
         ({"features": frame(), "label": "repaid", "labels": "repaid"}, "value of labels"),
         ({"features": frame(), "label": "repaid", "labels": frame().repaid}, 'only be "all" or "accepted"'),
         ({"objective": "money"}, "objective"),
@@ -102,11 +102,6 @@ def test_a_listed_rows_place_tells_nothing_of_its_label():
 def test_what_would_give_labels_away_or_means_nothing_is_refused(keywords, message):
     with pytest.raises(ValueError, match=message):
         make("Linear-v0", **keywords)
-
-
-def test_labels_still_names_a_column_that_is_called_accepted():
-    env = make("Linear-v0", features=frame().rename(columns={"repaid": "accepted"}), labels="accepted").unwrapped
-    assert (env.settings.labels, len(env.columns)) == ("all", 4)
 
 
 @pytest.mark.parametrize("name", ["naive", "rrm", "gradient", "zeroth-order"])

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import integrate
 
-from strat_env.linear.lanes import power
 from strat_env.linear.problem import LinearProblem
 from strat_env.numerics.normal import density
 
@@ -23,9 +22,3 @@ def test_the_tabulated_figures_of_noisy_agents_are_the_integrals(sigma, exponent
 
     assert found["spent"] == pytest.approx(np.mean([paid(score, 0.7) for score in scores]), abs=1e-6)
     assert found["wasted"] == pytest.approx(np.mean([paid(score, min(-score, 0.7)) for score in scores]), abs=1e-6)
-
-
-@pytest.mark.parametrize("exponent", [0.01, 0.5, 1.5, 7])
-def test_the_quick_power_is_the_power(exponent):
-    bases = [0.0, 1.0, *10 ** np.random.default_rng(0).uniform(-30, 30, 200)]
-    assert [power(base, exponent) for base in bases] == pytest.approx(np.power(bases, exponent), rel=1e-12, abs=0)

@@ -76,15 +76,6 @@ def test_a_batch_too_large_for_memory_is_refused():
         gym.make_vec(ID, 100_000, observation="sample")
 
 
-def test_what_was_asked_of_the_sync_vector_environment_has_the_same_answer():
-    native, generic = (gym.make_vec(ID, 2, mode, **TABLE) for mode in (None, "sync"))
-    assert native.call("risk", RULES[0]) == generic.call("risk", RULES[0])
-    assert native.get_attr("columns") == generic.get_attr("columns")
-    assert native.envs[1].unwrapped.reference.risk == generic.envs[1].unwrapped.reference.risk
-    with pytest.raises(AttributeError, match='vectorization_mode="sync"'):
-        native.envs[0].step(RULES[0])
-
-
 @pytest.mark.parametrize("keywords", WAYS[2:])
 def test_stable_baselines_sees_what_lone_environments_do(keywords):
     pytest.importorskip("stable_baselines3")
@@ -103,24 +94,3 @@ def test_stable_baselines_sees_what_lone_environments_do(keywords):
             observation = lone.reset()[0]
         assert data_equivalence({key: part[1] for key, part in observations.items()}, observation, exact=True)
         assert (rewards[1], {key: found[key] for key in info}) == (np.float32(reward), info)
-
-
-@pytest.mark.parametrize(
-    "arguments", [{"wrappers": [gym.wrappers.ClipAction]}, {"vector_kwargs": {"copy": False}}, {"render_mode": "human"}]
-)
-def test_calls_that_only_gymnasiums_vector_environment_can_serve_still_get_it(arguments):
-    assert type(gym.make_vec(ID, 2, **arguments)) is gym.vector.SyncVectorEnv
-    assert type(gym.make_vec(ID, 2)) is LinearVectorEnv
-    assert gym.envs.registration.EnvSpec.from_json(gym.spec(ID).to_json()) == gym.spec(ID)
-
-
-@pytest.mark.parametrize("arguments", [{}, {"wrappers": [gym.wrappers.ClipAction]}, {"vectorization_mode": "sync"}])
-def test_sb3_can_ask_each_environment_about_a_rule(arguments):
-    envs, rule = StratVecEnv(ID, 2, **arguments), np.array([0, 0, 1.0, 1, 0])
-    assert envs.env_method("risk", rule) == [make("Linear-v0").unwrapped.risk(rule)] * 2
-
-
-def test_each_environment_keeps_a_users_note():
-    envs = gym.make_vec(ID, 2)
-    envs.set_attr("note", [1, 2])
-    assert envs.get_attr("note") == (1, 2)

@@ -1,0 +1,52 @@
+"""The registered ids whose decision is a linear rule. This loads nothing that an environment needs."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from strat_env.envs.presets import NAMESPACE
+
+_CREDIT_COLUMNS = [
+    *("LIMIT_BAL", "EDUCATION", "AGE", "PAY_0", "PAY_2", "PAY_3"),
+    *("BILL_AMT1", "BILL_AMT2", "PAY_AMT1", "PAY_AMT2", "PAY_AMT3"),
+]
+_CREDIT = {"dataset": "credit", "features": _CREDIT_COLUMNS, "loss": {"false_accept": 4.0}}
+_PROFIT = {"objective": "profit"}
+
+# Each id's description and keywords. A scenario in angle brackets names one of `priors.PRIORS`.
+LINEAR_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
+    "Linear-v0": ("Several features and a linear rule; Gaussian, or your own table", {}),
+    "Causal-v0": (
+        "Eight features, of which a few cause the outcome; drawn anew and hidden each episode",
+        {"scenario": "<causal>", **_PROFIT},
+    ),
+    "CausalSelective-v0": (
+        "Causal-v0, where the rejected show no label",
+        {"scenario": "<causal, selective>", "labels": "accepted", **_PROFIT},
+    ),
+    "CausalWide-v0": (
+        "Causal-v0 with 32 features and 200 agents a round",
+        {"scenario": "<causal, wide>", "sample_size": 200, **_PROFIT},
+    ),
+    "CausalLagged-v0": ("Causal-v0 with noisy agents who adapt slowly", {"scenario": "<causal, lagged>", **_PROFIT}),
+    "Credit-v0": (
+        "Credit cards in Taiwan (real), with hidden groups, reaches and effects (assumed behaviour)",
+        {"scenario": "<credit>", **_CREDIT, **_PROFIT},
+    ),
+    "FeaturesUnseen-v0": (
+        "Skewed features, coupled costs and an outcome that is not linear; no learner trains on it",
+        {"scenario": "<unseen>", **_PROFIT},
+    ),
+}
+
+
+def register_linear() -> None:
+    """Registers the ids. As the threshold ones do, they own their horizon and their order of calls."""
+    for name, (_, keywords) in LINEAR_PRESETS.items():
+        gym.register(
+            f"{NAMESPACE}/{name}",
+            entry_point="strat_env.linear.env:LinearEnv",
+            vector_entry_point="strat_env.linear.vector:LinearVectorEnv",
+            kwargs=keywords,
+            order_enforce=False,
+        )
