@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -182,6 +183,8 @@ class LinearProblem:
         """Returns the rule with the highest `reward`. With a `start`, the search is one climb from that rule."""
         if start is not None:
             return self._searched(objective, burden_weight, [checked_rule(start, len(self.columns))])
+        if self.shares.max() < 1 and all(own.identity() == self.behaviour.identity() for own in self.behaviours):
+            return self._pooled.best(objective, burden_weight)  # so merely naming groups changes no regret
         key = objective, float(burden_weight)
         if key not in self._references:
             known = None if objective == "logistic" or burden_weight else self._closed_form()
@@ -190,6 +193,10 @@ class LinearProblem:
             else:
                 self._references[key] = self._as_reference(known, objective, 0.0, search.CLOSED_FORM)
         return self._references[key]
+
+    @cached_property
+    def _pooled(self) -> "LinearProblem":
+        return self.with_behaviour(groups=None)
 
     def _searched(self, objective: str, burden_weight: float, starts: list[Array]) -> Reference:
         reward, is_smooth = self.reward_function(objective, burden_weight), self.scored.is_smooth and not self.own

@@ -158,7 +158,7 @@ def test_gaussian_groups_need_shares_that_sum_to_one(groups, message):
 
 @pytest.mark.parametrize("role", ["weight", "count"])
 @pytest.mark.parametrize("as_array", [False, True])
-def test_a_code_among_the_weights_is_warned_of_or_left_out(role, as_array):
+def test_a_code_among_the_weights_is_refused_or_left_out(role, as_array):
     data = people().drop(columns="region")
     data.loc[:4, "people"] = 9999
 
@@ -166,7 +166,7 @@ def test_a_code_among_the_weights_is_warned_of_or_left_out(role, as_array):
         given = {role: table.people.to_numpy(), "ignore": "people"} if as_array else {role: "people"}
         return make("Linear-v0", features=table, label="repaid", **given, **more).unwrapped.problem
 
-    with pytest.warns(UserWarning, match="9999"):
+    with pytest.raises(ValueError, match="9999"):
         problem(data)
     named = problem(data, missing=[9999])
     assert (named.identity(), named.rows_left_out) == (problem(data[5:]).identity(), 5)
