@@ -2,7 +2,7 @@
 
 from strat_env.training.benchmarking import BenchmarkResults, benchmark, leaderboard, load_benchmark
 from strat_env.training.comparison import compare
-from strat_env.training.plan.suite import training_env
+from strat_env.training.plan.suites import training_env
 from strat_env.training.results.loading import Results, load_results
 from strat_env.training.results.statistics import Estimate, estimate, paired_difference, probability_of_improvement
 from strat_env.training.rl.trainers import load_policy

@@ -10,9 +10,9 @@ from typing import Any
 from strat_env import checks, limits
 from strat_env.training.plan.plan import Plan
 from strat_env.training.report.report import write_report
+from strat_env.training.results.cells import CellRanking
 from strat_env.training.results.collect import collect, write_rankings
 from strat_env.training.results.loading import Results, load_results
-from strat_env.training.results.ranking import Ranking
 from strat_env.training.run.runner import Runner
 from strat_env.training.store import folders
 from strat_env.training.store.descriptions import describe
@@ -73,7 +73,7 @@ def run_plan(
     plugins: Sequence[str] = (),
     reuse: Path | None = None,
     report: bool = True,
-) -> list[Ranking]:
+) -> list[CellRanking]:
     """Finishes a comparison in its folder, and returns the ranking of each cell."""
     with played(plan, folder, "comparison", command, jobs, progress, plugins, reuse) as (rankings, out):
         write_rankings(rankings, out)
@@ -92,7 +92,7 @@ def played(
     progress: bool,
     plugins: Sequence[str],
     reuse: Path | None,
-) -> Iterator[tuple[list[Ranking], OutputFolder]]:
+) -> Iterator[tuple[list[CellRanking], OutputFolder]]:
     """Finishes the plan's work and writes the tables of its episodes. The folder is held until the block ends."""
     if jobs not in (None, -1):
         checks.count("jobs", jobs, limit=limits.JOBS)

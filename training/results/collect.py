@@ -12,7 +12,7 @@ from strat_env.arrays import Array
 from strat_env.model.outcome import GROUP_KEYS
 from strat_env.training.plan.lineup import Entry
 from strat_env.training.plan.plan import Cell, Plan
-from strat_env.training.results.ranking import Ranking
+from strat_env.training.results.cells import CellRanking, pair_estimates
 from strat_env.training.results.scoring import (
     REWARD_SCORES,
     RISK_SCORES,
@@ -33,7 +33,7 @@ _WHO = ("env", "learner", "seed")
 _FIRST_KEYS = ("threshold", "risk", "regret", "burden", "spent", "wasted")
 
 
-def collect(plan: Plan, runner: Runner, folder: OutputFolder) -> list[Ranking]:
+def collect(plan: Plan, runner: Runner, folder: OutputFolder) -> list[CellRanking]:
     """Writes the tables of steps, episodes, groups, rules and failures, and returns the ranking of each cell."""
     parameters, rankings = list(plan.cells[0].columns), []
     surveys = [_Survey(cell, runner) for cell in plan.cells]
@@ -46,7 +46,7 @@ def collect(plan: Plan, runner: Runner, folder: OutputFolder) -> list[Ranking]:
             cell = survey.cell
             tallies = [_tally(survey, runner, plan.seeds, entry, tables) for entry in cell.listed]
             reference = _tally(survey, runner, plan.seeds, cell.reference) if cell.reference else None
-            rankings.append(Ranking.of(cell, tallies, reference))
+            rankings.append(CellRanking(cell, tallies, reference))
     _write_failures(rankings, folder, parameters)
     return rankings
 
@@ -111,7 +111,7 @@ def _cells(values: Array) -> list[Any]:
 
 def _write_part(tables: dict[str, Table], who: dict[str, Any], scored: Scored, task: Task) -> None:
     columns = {key: scored.column(key) for key in scored.keys}
-    groups, gains = task.groups, scored.score_gains(task.mirrored(1.0))
+    groups, gains = task.groups, scored.score_gains(task)
     for row, episode in enumerate(scored.part.episodes):
         shared = who | {"seed": episode["seed"]}
         rounds = int(scored.played[row].sum())
@@ -138,7 +138,7 @@ def _spread(estimates: dict[str, Estimate]) -> dict[str, float]:
     return columns
 
 
-def _summary_rows(ranking: Ranking) -> Iterator[dict[str, Any]]:
+def _summary_rows(ranking: CellRanking) -> Iterator[dict[str, Any]]:
     for standing in ranking.standings:
         yield {
             "env": ranking.cell.environment.id,
@@ -160,21 +160,20 @@ def _summary_rows(ranking: Ranking) -> Iterator[dict[str, Any]]:
         }
 
 
-def write_rankings(rankings: Sequence[Ranking], folder: OutputFolder) -> None:
+def write_rankings(rankings: Sequence[CellRanking], folder: OutputFolder) -> None:
     folder.write_table("summary.csv", [row for ranking in rankings for row in _summary_rows(ranking)])
     pairs, parameters = [], list(rankings[0].cell.columns)
     for ranking in rankings:
         where = {"env": ranking.cell.environment.id} | ranking.cell.columns
         for pair in ranking.pairs:
-            pairs.append(
-                where | {"learner": pair.learner, "other": pair.other, "tied": pair.tied} | _spread(pair.estimates)
-            )
+            who = {"learner": pair.better.name, "other": pair.worse.name, "tied": pair.tied}
+            pairs.append(where | who | _spread(pair_estimates(pair)))
     of_risk = [name + end for name in ("difference", "improvement") for end in ("", "_low", "_high")]
     columns = ["env", "learner", "other", *of_risk, "tied", *(f"reward_{name}" for name in of_risk), *parameters]
     folder.write_table("pairs.csv", pairs, columns)
 
 
-def _write_failures(rankings: Sequence[Ranking], folder: OutputFolder, parameters: list[str]) -> None:
+def _write_failures(rankings: Sequence[CellRanking], folder: OutputFolder, parameters: list[str]) -> None:
     failures = [
         {"env": ranking.cell.environment.id, "learner": standing.name} | ranking.cell.columns | failure
         for ranking in rankings

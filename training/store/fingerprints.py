@@ -161,9 +161,3 @@ class _Hasher(NumpyHasher):
         # A script may have set these since the file was read.
         plain = {key: value for key, value in vars(module).items() if isinstance(value, int | float | str)}
         return [module.__name__, {key: value for key, value in plain.items() if not key.startswith("__")}]
-
-
-def __getattr__(name: str) -> Any:  # until every caller imports it from descriptions
-    if name == "describe":
-        return __import__("strat_env.training.store.descriptions", fromlist=["describe"]).describe
-    raise AttributeError(name)
