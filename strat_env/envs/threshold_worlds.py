@@ -10,23 +10,10 @@ from strat_env.envs.changes import Changes
 from strat_env.envs.draw import HistogramDraw
 from strat_env.envs.dynamics.protocol import Deployment, Outcome
 from strat_env.envs.observation import ObservationView, observation_space
-from strat_env.envs.priors import PRIORS
 from strat_env.envs.settings import Settings
-from strat_env.envs.sources import DrawnSource, FixedSource, Source, is_drawn
+from strat_env.envs.sources import source_for
 from strat_env.envs.worlds import Generators, Round, Worlds
 from strat_env.model.scenario import Scenario
-
-
-def source_for(given: Any, count: int, keywords: dict[str, Any]) -> Source:
-    settings = Settings.from_keywords(keywords, ["scenario", "render_mode", "autoreset_mode"])
-    checks.count("num_envs × bins", count * settings.bins, limit=limits.VECTOR_CELLS)
-    if callable(given):
-        source: Source = DrawnSource(given, count, settings)
-    else:
-        source = PRIORS[given](count, settings) if is_drawn(given) else FixedSource(given, count, settings)
-    loss = source.example.loss
-    source.settings, source.losses = settings, np.tile([float(loss.false_accept), loss.false_reject], (count, 1))
-    return source
 
 
 class ThresholdWorlds(Worlds):

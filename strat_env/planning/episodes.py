@@ -1,69 +1,88 @@
-"""An environment's episode, foreseen: a stretch of rounds for each scenario that it will have."""
+"""An episode, foreseen: a stretch of rounds for each scenario that it will have."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.model.game import Game
+from strat_env.model.scenario import Scenario
 from strat_env.planning.evolving import Evolving
 from strat_env.planning.lagged import Lagged
 from strat_env.planning.memoryless import ByGroup, Memoryless
-from strat_env.planning.outlook import Outlook, Plan, Setup, best_held
-from strat_env.planning.payoffs import Payoffs
+from strat_env.planning.outlook import Outlook, Plan, Setup, TrueScores, best_held
+
+
+@runtime_checkable
+class ThresholdEnvironment(Protocol):
+    """What planning asks of an environment, so that it need not import one."""
+
+    settings: Any
+    group_names: tuple[str, ...]
+
+    def scenarios_ahead(self) -> list[tuple[int, Scenario]]:
+        """Returns each of the episode's scenarios, with its first round counted from 0."""
+
+
+def threshold_env(env: Any) -> ThresholdEnvironment:
+    """Returns the environment inside any wrappers, or refuses one that has no schedule of thresholds."""
+    bare = getattr(env, "unwrapped", env)
+    if not isinstance(bare, ThresholdEnvironment):
+        raise ValueError(
+            f"a schedule is for one environment whose actions are thresholds, such as "
+            f"gym.make('StratEnv/Climb-v0'), not for {type(bare).__name__}"
+        )
+    return bare
 
 
 @lru_cache(maxsize=16)
-def outlook_of(game: Game, setup: Setup) -> Outlook:
-    """Kept, so that every episode of one scenario shares its plan."""
+def outlook_of(game: Game, setup: Setup, rounds: int) -> Outlook:
+    """Returns the outlook for a game's kind of world. It is kept, so that the episodes of a scenario share a plan."""
     if game.has_dynamics:
-        return Evolving(game, setup)
+        return Evolving(game, setup, rounds)
     kind = Lagged if setup.adaptation_rate < 1 else Memoryless
-    return ByGroup(game, setup, kind) if setup.blocks > 1 else kind(game, setup)
+    return ByGroup(game, setup, rounds, kind) if setup.per_group else kind(game, setup, rounds)
 
 
 class Episode:
     """A change of scenario replaces the people too, so nothing passes from one stretch to the next."""
 
-    def __init__(self, env: Any, rounds: int) -> None:
-        self.env, settings = env, env.settings
-        ahead = [(first, scenario) for first, scenario in env.scenarios_ahead() if first < rounds]
-        self.rounds, self.blocks = rounds, max(len(env.group_names), 1) if settings.per_group else 1
-        self._changes = [first for first, _ in ahead[1:]]
-        shared = (
-            self.blocks,
-            tuple(env.axis.edges.tolist()),
-            settings.actions == "discrete" or ahead[0][1].game.has_dynamics,
-            settings.adaptation_rate,
-            Payoffs.of(env.loss, settings.objective, settings.burden_weight),
-        )
+    def __init__(
+        self, scenarios: Sequence[tuple[int, Scenario]], setup: Setup, rounds: int, group_names: Sequence[str]
+    ) -> None:
+        """`scenarios` has each one's first round, and `group_names` are those of the groups that are not hidden."""
+        scenarios = [(first, scenario) for first, scenario in scenarios if first < rounds]
+        self.rounds, self.setup, self.group_names, self.sign = rounds, setup, group_names, scenarios[0][1].sign
+        self._changes = [first for first, _ in scenarios[1:]]
         self._stretches = [
-            outlook_of(scenario.game, Setup(int(end - first), *shared))
-            for (first, scenario), end in zip(ahead, [*self._changes, rounds], strict=True)
+            outlook_of(scenario.game, setup, int(end - first))
+            for (first, scenario), end in zip(scenarios, [*self._changes, rounds], strict=True)
         ]
+        self.blocks = self._stretches[0].blocks
 
     def plan(self) -> Plan:
-        return Plan.joined(self._stretches, [one.setup.rounds for one in self._stretches], axis=0)
+        """Returns the best schedule that can be found."""
+        return Plan.joined(self._stretches, [stretch.rounds for stretch in self._stretches], axis=0)
 
     def fixed(self) -> Array:
-        first, *later = self._stretches
-        return np.tile(best_held(self._stretches) if later else first.fixed, (self.rounds, 1))
+        """Returns the best thresholds to hold, in every round."""
+        held = best_held(self._stretches) if self._changes else self._stretches[0].fixed
+        return np.tile(held, (self.rounds, 1))
 
     def myopic(self) -> Array:
-        return np.vstack([one.myopic() for one in self._stretches])
+        """Returns, for each round, the thresholds with the best reward in that round."""
+        return np.vstack([stretch.myopic() for stretch in self._stretches])
 
     def allowed(self, thresholds: Array) -> Array:
+        """Returns the nearest thresholds that an action can deploy."""
         return self._stretches[0].allowed(thresholds)
 
-    def rewards(self, thresholds: Array) -> Array:
-        return np.concatenate([one.rewards(own) for one, own in self._split(thresholds)])
-
-    def scores(self, thresholds: Array) -> Array | None:
-        """As `Outlook.scores`, with the first stretch's base."""
-        found = [scores for one, own in self._split(thresholds) if (scores := one.scores(own)) is not None]
-        return np.vstack([found[0][:1], *(scores[1:] for scores in found)]) if found else None
-
-    def _split(self, thresholds: Array) -> Sequence[tuple[Outlook, Array]]:
-        return list(zip(self._stretches, np.split(thresholds, self._changes), strict=True))
+    def play(self, thresholds: Array) -> tuple[Array, list[TrueScores]]:
+        """Returns each round's exact expected reward and, with dynamics, the true scores of each stretch."""
+        parts = np.split(thresholds, self._changes)
+        rewards, scores = zip(
+            *(stretch.play(own) for stretch, own in zip(self._stretches, parts, strict=True)), strict=True
+        )
+        return np.concatenate(rewards), [own for own in scores if own is not None]

@@ -12,7 +12,7 @@ _STARTS = 8
 
 
 def sawteeth(own: Array, table: Array, weights: Array) -> list[Array]:
-    """The best constant schedule, and the best few of those that climb evenly and fall back."""
+    """Returns the best constant schedule, and the best few of those that climb evenly and fall back."""
     rounds, size = own.shape
     # They are judged over a few memories' length, which is enough to tell them apart.
     judged = min(rounds, 3 * len(weights), 60)
@@ -29,6 +29,7 @@ def sawteeth(own: Array, table: Array, weights: Array) -> list[Array]:
 @dispatched
 @compiled
 def total_cost(schedule: Array, own: Array, table: Array, weights: Array) -> float:
+    """Returns the cost of a schedule, as the module's formula has it."""
     cost = 0.0
     for now in range(len(schedule)):
         cost += own[now, schedule[now]]
@@ -68,7 +69,7 @@ def descend(start: Array, own: Array, table: Array, weights: Array) -> Array:
 @dispatched
 @compiled_allocating
 def shortsighted(own: Array, table: Array, weights: Array) -> Array:
-    """Each round's cheapest choice, whatever it does to later ones."""
+    """Returns each round's cheapest choice, whatever it does to later ones."""
     schedule = np.zeros(len(own), np.int64)
     for now in range(len(own)):
         schedule[now] = _costs_now(schedule, now, own, table, weights).argmin()

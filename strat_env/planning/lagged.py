@@ -12,6 +12,7 @@ from scipy.signal import lfilter
 
 from strat_env.arrays import Array
 from strat_env.model.game import Game
+from strat_env.model.lag import FORGOTTEN, rounds_remembered, unaware_shares, weights_by_age
 from strat_env.numerics.search import lowest_minimum
 from strat_env.planning.lag_search import descend, sawteeth, shortsighted, total_cost
 from strat_env.planning.memoryless import Memoryless
@@ -24,8 +25,6 @@ _CREEP = 1e-6
 _MOST_ROUNDS = 400
 # The thresholds in a table of DPR.
 _TABLE_SIZE = 64
-# Reports with less weight than this are left out of a round's risk.
-_FORGOTTEN = 1e-8
 # The deployed thresholds whose risks are computed in one call.
 _BATCH = 50
 # The bound's minima are found on grids, to well within this share of the dearer error's weight.
@@ -33,16 +32,18 @@ _BOUND_SLACK = 5e-6
 
 
 class Lagged(Memoryless):
-    def __init__(self, game: Game, setup: Setup) -> None:
-        super().__init__(game, setup)
+    """Searches schedules that creep upward, and proves a bound on what any could earn."""
+
+    def __init__(self, game: Game, setup: Setup, rounds: int) -> None:
+        super().__init__(game, setup, rounds)
         self._rate = rate = setup.adaptation_rate
         # In each round, the share who have never responded, and the share who last did so in an earlier round.
-        self._unmoved = (1 - rate) ** np.arange(1, setup.rounds + 1)
+        self._unmoved = unaware_shares(rate, rounds)
         self._earlier = 1 - rate - self._unmoved
-        self._span = min(setup.rounds, _MOST_ROUNDS)
-        weights = rate * self._unmoved[: self._span]
+        self._span = min(rounds, _MOST_ROUNDS)
+        weights = weights_by_age(rate, self._span + 1)[1:]
         self._weights = weights[weights > 1e-5 * weights[0]]  # by age from 1, for the search alone
-        self._creeps = (0.0,) if setup.discrete else (0.0, _CREEP * game.width)
+        self._creeps = (0.0,) if self.is_discrete else (0.0, _CREEP * game.width)
 
     def rewards(self, thresholds: Array) -> Array:
         distinct, which = np.unique(thresholds[:, 0], return_inverse=True)
@@ -55,11 +56,11 @@ class Lagged(Memoryless):
         return rewards
 
     def _standing(self, which: Array, index: int) -> tuple[Array, Array, Array]:
-        """The index, the rounds in which responses to that threshold still stand, and the share who made them."""
+        """Returns the index, the rounds in which responses to that threshold stand, and the share who made them."""
         first, last = np.flatnonzero(which == index)[[0, -1]]
-        end = int(min(last + 1 + np.log(_FORGOTTEN) / np.log1p(-self._rate), len(which)))
+        end = min(last + rounds_remembered(self._rate, self.rounds), len(which))
         shares = lfilter([self._rate], [1, self._rate - 1], which[first:end] == index)
-        rounds = np.flatnonzero(shares > _FORGOTTEN * self._rate)
+        rounds = np.flatnonzero(shares > FORGOTTEN * self._rate)
         return np.full(len(rounds), index), first + rounds, shares[rounds]
 
     def held(self, choices: Array) -> Array:
@@ -72,8 +73,10 @@ class Lagged(Memoryless):
     def _shortsighted(self) -> list[Array]:
         grid = self._coarse_grid
         own = self._own_costs(grid)
-        found = [(grid[shortsighted(own, self._table(grid, creep), self._weights)], creep) for creep in self._creeps]
-        return [self._spread_out(*one) for one in found]
+        return [
+            self._spread_out(grid[shortsighted(own, self._table(grid, creep), self._weights)], creep)
+            for creep in self._creeps
+        ]
 
     def search(self) -> Plan:
         searched = [self._spread_out(self._searched(creep), creep) for creep in self._creeps]
@@ -85,22 +88,22 @@ class Lagged(Memoryless):
         return self.game.base_risk(thresholds - self.game.edge_slack)
 
     def _own_parts(self, thresholds: Array) -> tuple[Array, Array]:
-        """What earlier thresholds have no part in: a cost in every round, and B."""
+        """Returns what earlier thresholds have no part in: a cost in every round, and B."""
         fresh = self._rate * self.risk(thresholds, thresholds) - self.flawless(thresholds)
         return fresh, self._base_risk(thresholds)
 
     def _own_costs(self, grid: Array) -> Array:
-        """(rounds, grid)."""
+        """Returns the cost of each threshold in each round, apart from the responses to earlier ones."""
         fresh, base = self._own_parts(grid)
         return fresh + self._unmoved[: self._span, None] * base
 
     def _cost_of_holding(self, thresholds: Array, creep: float) -> Array:
         fresh, base = self._own_parts(thresholds)
         earlier = self.risk(thresholds, thresholds + creep)
-        return self.setup.rounds * fresh + self._unmoved.sum() * base + self._earlier.sum() * earlier
+        return self.rounds * fresh + self._unmoved.sum() * base + self._earlier.sum() * earlier
 
     def _table(self, grid: Array, creep: float) -> Array:
-        """(earlier threshold, later threshold)."""
+        """Returns DPR by earlier and by later threshold. A threshold that is held has crept up."""
         table = self._coarse_table.copy() if grid is self._coarse_grid else self.risk(grid[:, None], grid)
         np.fill_diagonal(table, self.risk(grid, grid + creep))
         return table
@@ -117,7 +120,7 @@ class Lagged(Memoryless):
 
     @cached_property
     def _coarse_grid(self) -> Array:
-        points = self.edges if self.setup.discrete else search_grid(self.game, _TABLE_SIZE // 2)
+        points = self.edges if self.is_discrete else search_grid(self.game, _TABLE_SIZE // 2)
         kept = np.linspace(0, len(points) - 1, _TABLE_SIZE + 1).round().astype(int)
         return np.union1d(points[kept], self._steadiest)
 
@@ -140,8 +143,8 @@ class Lagged(Memoryless):
         return thresholds
 
     def _spread_out(self, thresholds: Array, creep: float) -> Array:
-        """A searched schedule over all the rounds, with its creep."""
-        return np.resize(self.allowed(thresholds + creep * np.arange(self._span)), self.setup.rounds)[:, None]
+        """Returns a searched schedule over all the rounds, with its creep."""
+        return np.resize(self.allowed(thresholds + creep * np.arange(self._span)), self.rounds)[:, None]
 
     def _best_of(self, schedules: list[Array]) -> tuple[Array, float]:
         rewards = np.array([self.rewards(schedule).mean() for schedule in schedules])
@@ -149,11 +152,11 @@ class Lagged(Memoryless):
         return schedules[best], float(rewards[best])
 
     def _bound(self) -> float | None:
-        """Each round at its own best threshold, as if all earlier responses had been the kindest to it.
+        """Returns the mean reward with each round at its best, and all earlier responses the kindest to it.
 
-        None where the minima cannot be trusted: if a response is sampled, or the risk jumps between thresholds.
+        It is None where the minima cannot be trusted: if a response is sampled, or the risk jumps between thresholds.
         """
-        game, discrete = self.game, self.setup.discrete
+        game, discrete = self.game, self.is_discrete
         if not game.exact or (game.has_atoms and not discrete):
             return None
         grid = self.edges if discrete else np.union1d(search_grid(game, 2000), self._coarse_grid)
@@ -174,11 +177,11 @@ class Lagged(Memoryless):
         return float(slack - costs @ counts / counts.sum())
 
     def _least_risk(self, evaluated: Array) -> Array:
-        """The least DPR(θ, t) over θ, for each t."""
-        grid = self.edges if self.setup.discrete else self._coarse_grid
+        """Returns the least DPR(θ, t) over θ, for each t."""
+        grid = self.edges if self.is_discrete else self._coarse_grid
         trials = np.column_stack([evaluated, np.tile(grid, (len(evaluated), 1))])
         step, least = np.diff(grid).max(), np.full(len(evaluated), np.inf)
-        for _ in range(1 if self.setup.discrete else 5):
+        for _ in range(1 if self.is_discrete else 5):
             risks = self.risk(trials, evaluated[:, None])
             least, best = np.minimum(least, risks.min(axis=1)), trials[np.arange(len(trials)), risks.argmin(axis=1)]
             trials, step = self.allowed(best[:, None] + step * np.linspace(-1, 1, 7)), step / 3

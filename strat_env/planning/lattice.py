@@ -1,6 +1,6 @@
 """The long-run model's worlds as plain arrays. True scores live on levels, and a threshold is an edge.
 
-While edge k is deployed, an agent at level i moves to level j > i with probability
+An agent at level i who believes in edge k moves to level j > i with probability
 
     Σ over kinds of shares[kind, i] · aims[kind, j − k] · affords[i → j]
 
@@ -9,14 +9,14 @@ its moves are listed.
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.numerics.compiled import compiled, dispatched
-from strat_env.numerics.normal import TAIL
+from strat_env.model.responses.aim import aim_cdf, aim_span
+from strat_env.numerics.compiled import compiled
 
 # A move is affordable if it costs at most this multiple of the benefit.
 AFFORDABLE = 1 + 1e-9
@@ -24,8 +24,13 @@ AFFORDABLE = 1 + 1e-9
 # What a group's round needs to know as single numbers. All distances are in levels.
 RULES = np.dtype(
     [
+        ("size", float),  # the group's share of everybody, which is 0 in a world that has fewer groups
         ("improvement", float),
         ("turnover", float),
+        ("adaptation_rate", float),
+        ("cycle_amplitude", float),
+        ("cycle_period", float),
+        ("cycle_phase", float),
         ("after_true_accept", np.int64),
         ("after_false_accept", np.int64),
         ("after_reject", np.int64),
@@ -42,14 +47,14 @@ class Lattice(NamedTuple):
 
     edges: (levels + 1), where higher is better.
     base: (levels), the base population's shares of the whole population. It is the state of the first round.
-    chances: (levels), of label 1.
-    rules: of the type RULES.
-    shares: (kinds, levels), of the agents at each level.
+    chances: (levels), the chance of label 1, apart from a cycle.
+    rules: a record of the type RULES.
+    shares: (kinds, levels), each kind's share of the agents at each level.
     aims: (kinds, 2 · levels + 1), the chance of aiming at level j under edge k, at j − k + levels.
     affords, prices: (levels + 1, levels), the share who can afford the move from i to j, and its cost, at
         [j, i − j + levels]. Where only the distance matters, one row stands for every j.
     listed: (levels + 2). The moves under edge k are moves[listed[k] : listed[k + 1]].
-    moves: of the type MOVE.
+    moves: records of the type MOVE.
     """
 
     edges: Array
@@ -65,16 +70,18 @@ class Lattice(NamedTuple):
 
     @classmethod
     def empty(cls, edges: Array, worlds: int = 1, groups: int = 1, kinds: int = 1, any_cost: bool = False) -> Self:
-        """Room for worlds. With `any_cost`, a move's cost may depend on more than its distance."""
+        """Returns room for so many worlds. With `any_cost`, a move's cost may depend on its place."""
         levels = len(edges) - 1
         rows = levels + 1 if any_cost else 1
         numbers = worlds * groups * levels * (3 + 3 * kinds + 2 * rows)
         checks.count("the count of numbers in the long-run model's tables", numbers, limit=limits.LATTICE_CELLS)
+        rules = np.zeros((worlds, groups), RULES)
+        rules["adaptation_rate"] = 1.0
         return cls(
             edges=np.array(edges, dtype=float),
             base=np.zeros((worlds, groups, levels)),
             chances=np.zeros((worlds, groups, levels)),
-            rules=np.zeros((worlds, groups), RULES),
+            rules=rules,
             shares=np.ones((worlds, groups, kinds, levels)),
             aims=np.zeros((worlds, groups, kinds, 2 * levels + 1)),
             affords=np.zeros((worlds, groups, rows, levels)),
@@ -87,11 +94,26 @@ class Lattice(NamedTuple):
     def levels(self) -> int:
         return len(self.edges) - 1
 
-    def states(self, count: int) -> Array:
-        """Room for the states of this many environments: (environments, groups, levels)."""
-        shape = (count, *self.base.shape[1:])
-        checks.count("environments × groups × bins with dynamics", math.prod(shape), limit=limits.LATTICE_CELLS)
-        return np.zeros(shape)
+    def set_prices(self, where: Any, prices: Array, benefits: Array) -> None:
+        """Sets the prices of the groups at an index, and what their equally likely benefit classes can afford.
+
+        The classes are on the last axis of `benefits`.
+        """
+        affords = np.zeros(prices.shape)
+        for benefit in np.moveaxis(benefits * AFFORDABLE, -1, 0):
+            affords += prices <= benefit[..., None, None]
+        self.prices[where], self.affords[where] = prices, affords / benefits.shape[-1]
+        distances = np.arange(self.levels, 0, -1)
+        self.rules["longest_move"][where] = (affords.any(axis=-2) * distances).max(axis=-1)
+
+
+def even_edges(low: float, high: float, bins: int) -> Array:
+    """Returns the edges that cut a range into equal bins."""
+    index = np.arange(bins + 1)
+    # Not linspace, which makes 0.30000000000000004 of three tenths.
+    edges = (low * (bins - index) + high * index) / bins
+    edges[[0, -1]] = low, high
+    return edges
 
 
 @compiled
@@ -99,14 +121,17 @@ def level_width(lattice: Lattice) -> float:
     return (lattice.edges[-1] - lattice.edges[0]) / (len(lattice.edges) - 1)
 
 
-@dispatched
 @compiled
 def set_population(lattice: Lattice, world: int, group: int, masses: Array) -> None:
-    """From shares of the whole population by level and label. An empty level's chance comes from its neighbours."""
+    """Sets a group's base from its shares of everybody by level and label.
+
+    An empty level's chance of label 1 is interpolated between its neighbours'.
+    """
     base, chances = lattice.base[world, group], lattice.chances[world, group]
-    last = -1
+    last, size = -1, 0.0
     for level in range(len(base)):
         base[level] = masses[level, 0] + masses[level, 1]
+        size += base[level]
         if base[level] > 1e-300:
             chances[level] = masses[level, 1] / base[level]
             rise = (chances[level] - chances[last]) / (level - last) if last >= 0 else 0.0
@@ -115,49 +140,38 @@ def set_population(lattice: Lattice, world: int, group: int, masses: Array) -> N
             last = level
     for empty in range(last + 1, len(base)):
         chances[empty] = chances[last]
+    lattice.rules[world, group]["size"] = size
 
 
-@dispatched
 @compiled
 def set_dynamics(lattice: Lattice, world: int, group: int, improvement: float, turnover: float, after: Array) -> None:
-    """`after` has the change of the score after a true accept, a false accept and a rejection."""
+    """Sets what a round does to true scores. `after` is for a true accept, a false accept and a rejection."""
     rules, width, levels = lattice.rules[world, group], level_width(lattice), len(lattice.edges) - 1
     rules["improvement"], rules["turnover"] = improvement, turnover
-    rules["after_true_accept"] = np.rint(min(max(after[0] / width, -levels), levels))
-    rules["after_false_accept"] = np.rint(min(max(after[1] / width, -levels), levels))
-    rules["after_reject"] = np.rint(min(max(after[2] / width, -levels), levels))
+    rules["after_true_accept"] = _in_levels(after[0], width, levels)
+    rules["after_false_accept"] = _in_levels(after[1], width, levels)
+    rules["after_reject"] = _in_levels(after[2], width, levels)
 
 
-@dispatched
 @compiled
 def add_aim(lattice: Lattice, world: int, group: int, kind: int, share: float, sigma: float, margin: float) -> None:
-    """Adds agents who aim at the threshold plus the margin, with a normal error unless `sigma` is 0."""
+    """Adds a share of agents who have this aim. Each goes to the level whose middle is nearest to it."""
     rules, aims = lattice.rules[world, group], lattice.aims[world, group, kind]
     levels, width = len(aims) // 2, level_width(lattice)
-    lowest = round(min(max((margin - TAIL * sigma) / width, -levels), levels))
-    highest = round(min(max((margin + TAIL * sigma) / width, -levels), levels))
+    span = aim_span(sigma, margin)
+    lowest, highest = _in_levels(span[0], width, levels), _in_levels(span[1], width, levels)
     rules["lowest_aim"], rules["highest_aim"] = min(rules["lowest_aim"], lowest), max(rules["highest_aim"], highest)
-    short = normal_below((lowest - 0.5) * width - margin, sigma)
+    short = aim_cdf((lowest - 0.5) * width, sigma, margin)
     for offset in range(lowest, highest + 1):
-        within = normal_below((offset + 0.5) * width - margin, sigma)
+        within = aim_cdf((offset + 0.5) * width, sigma, margin)
         aims[offset + levels] += share * (within - short)
         short = within
 
 
-@dispatched
 @compiled
-def set_affords(lattice: Lattice, world: int, group: int, benefits: Array) -> None:
-    """From the prices, for equally likely classes with these benefits."""
-    rules = lattice.rules[world, group]
-    affords, prices = lattice.affords[world, group], lattice.prices[world, group]
-    rules["longest_move"] = 0
-    for row, column in np.ndindex(prices.shape):
-        able = 0
-        for benefit in benefits:
-            able += prices[row, column] <= benefit * AFFORDABLE
-        affords[row, column] = able / len(benefits)
-        if able:
-            rules["longest_move"] = max(rules["longest_move"], prices.shape[1] - column)
+def _in_levels(distance: float, width: float, levels: int) -> int:
+    """Rounds a distance to whole levels, and to no more than the lattice has."""
+    return int(np.rint(min(max(distance / width, -levels), levels)))
 
 
 @compiled

@@ -13,9 +13,10 @@ from strat_env.model.context import Share
 from strat_env.model.costs import is_power
 from strat_env.model.dynamics import Dynamics
 from strat_env.model.game import Cohort, Game
+from strat_env.model.population import Population
 from strat_env.model.responses.law import Law
 from strat_env.model.scenario import Scenario
-from strat_env.planning.lattice import AFFORDABLE, MOVE, Lattice, add_aim, set_affords, set_dynamics, set_population
+from strat_env.planning.lattice import AFFORDABLE, MOVE, Lattice, add_aim, set_dynamics, set_population
 
 # The agents, over all levels, whose reports under one threshold give a user's response its moves.
 _SAMPLE_SIZE = 2**17
@@ -23,9 +24,18 @@ _SAMPLE_SIZE = 2**17
 _PROHIBITIVE = 1e300
 
 
-def lattice_of(game: Game, edges: Array) -> Lattice:
-    """A batch of one world. Whoever asks for the same game and edges shares it, so it must not be written to."""
-    return _lattice_of(game, tuple(edges.tolist()))
+def lattice_of(game: Game, edges: Array, adaptation_rate: float = 1.0) -> Lattice:
+    """Returns a batch of one world. Whoever asks for the same one shares it, so it must not be written to.
+
+    `adaptation_rate` is that of the groups whose dynamics have none of their own.
+    """
+    return _lattice_of(game, tuple(edges.tolist()), adaptation_rate)
+
+
+def level_masses(population: Population, edges: Array, slack: float = 0.0) -> Array:
+    """Returns a population's shares by level and label. A score within `slack` below an edge counts as on it."""
+    inner = edges[1:-1] - slack
+    return np.maximum(population.mass(np.append(-np.inf, inner), np.append(inner, np.inf)), 0)
 
 
 def warn_of_rounding(scenario: Scenario, levels: int) -> None:
@@ -50,7 +60,7 @@ def warn_of_rounding(scenario: Scenario, levels: int) -> None:
 
 
 @lru_cache(maxsize=8)
-def _lattice_of(game: Game, edges: tuple[float, ...]) -> Lattice:
+def _lattice_of(game: Game, edges: tuple[float, ...], adaptation_rate: float) -> Lattice:
     cohorts = game.cohorts
     lattice = Lattice.empty(
         np.array(edges),
@@ -62,11 +72,11 @@ def _lattice_of(game: Game, edges: tuple[float, ...]) -> Lattice:
     middles = game.low + game.width * (np.arange(lattice.levels + 1) + 0.5) / lattice.levels
     moves, count = [lattice.moves], 0
     for group, cohort in enumerate(cohorts):
-        dynamics = cohort.dynamics or Dynamics()
-        set_population(lattice, 0, group, _masses(game, cohort, lattice.edges))
-        set_dynamics(lattice, 0, group, dynamics.improvement, dynamics.turnover, np.array(astuple(dynamics.after)))
-        _set_prices(lattice.prices[0, group], cohort, middles)
-        set_affords(lattice, 0, group, np.array([one.benefit for one in cohort.classes]))
+        masses = cohort.share * level_masses(cohort.context.population, lattice.edges, game.edge_slack)
+        set_population(lattice, 0, group, masses)
+        _set_dynamics(lattice, group, cohort.dynamics or Dynamics(), adaptation_rate)
+        benefits = np.array([context.benefit for context in cohort.classes])
+        lattice.set_prices((0, group), _prices(cohort, middles, lattice.prices.shape[2]), benefits)
         _set_aims(lattice, group, cohort, middles)
         lattice.listed[0, group] = count
         for edge, listed in enumerate(_own_moves(cohort, lattice.chances[0, group], middles)):
@@ -76,21 +86,25 @@ def _lattice_of(game: Game, edges: tuple[float, ...]) -> Lattice:
     return lattice._replace(moves=np.concatenate(moves))
 
 
-def _masses(game: Game, cohort: Cohort, edges: Array) -> Array:
-    """By level and label."""
-    population, inner = cohort.context.population, edges[1:-1] - game.edge_slack
-    return cohort.share * np.maximum(population.mass(np.append(-np.inf, inner), np.append(inner, np.inf)), 0)
+def _set_dynamics(lattice: Lattice, group: int, dynamics: Dynamics, adaptation_rate: float) -> None:
+    set_dynamics(lattice, 0, group, dynamics.improvement, dynamics.turnover, np.array(astuple(dynamics.after)))
+    rules = lattice.rules[0, group]
+    rules["adaptation_rate"] = dynamics.adaptation_rate or adaptation_rate
+    if dynamics.cycle:
+        rules["cycle_amplitude"], rules["cycle_period"], rules["cycle_phase"] = astuple(dynamics.cycle)
 
 
-def _set_prices(prices: Array, cohort: Cohort, middles: Array) -> None:
-    levels = prices.shape[1]
-    prices[:] = _PROHIBITIVE  # from below the lattice
-    for row, report in enumerate(range(levels + 1 - len(prices), levels + 1)):
+def _prices(cohort: Cohort, middles: Array, rows: int) -> Array:
+    """Returns the cost of each move, laid out as the lattice's prices are."""
+    levels = len(middles) - 1
+    prices = np.full((rows, levels), _PROHIBITIVE)  # it stays so for moves from below the lattice
+    for row, report in enumerate(range(levels + 1 - rows, levels + 1)):
         prices[row, levels - report :] = np.fmin(cohort.context.price(middles[:report], middles[report]), _PROHIBITIVE)
+    return prices
 
 
 def _share_by_level(share: Share, chances: Array, middles: Array) -> Array:
-    """A type is drawn before the label is, so a share that depends on the label is averaged over it."""
+    """Returns a response's share at each level. It is averaged over the label, which is drawn only later."""
     if not callable(share):
         return np.full(len(chances), share)
     negative, positive = (share(middles[:-1], np.full(len(chances), label)) for label in (0, 1))
@@ -98,7 +112,7 @@ def _share_by_level(share: Share, chances: Array, middles: Array) -> Array:
 
 
 def _set_aims(lattice: Lattice, group: int, cohort: Cohort, middles: Array) -> None:
-    """Responses with a constant share are pooled in kind 0. Each of the others is a kind of its own."""
+    """Pools the responses with a constant share in kind 0, and makes each of the others a kind of its own."""
     kind = 0
     for law, share in cohort.laws:
         aim = law.aim
@@ -113,13 +127,14 @@ def _set_aims(lattice: Lattice, group: int, cohort: Cohort, middles: Array) -> N
 
 
 def _own_moves(cohort: Cohort, chances: Array, middles: Array) -> Iterator[Array]:
-    """For each edge, the moves that a user's responses make. Nothing if there are none."""
+    """Yields, for each edge, the moves that a user's responses make. It yields nothing if there are none."""
     own = [(law, share) for law, share in cohort.laws if law.aim is None and share != 0]
     if not own:
         return
     checks.count("bins, for a user's response with dynamics,", len(chances), limit=limits.SAMPLED_LEVELS)
     for threshold in middles.tolist():
-        matrix = np.sum([_matrix_of_moves(*one, cohort, chances, middles, threshold) for one in own], axis=0)
+        matrices = [_matrix_of_moves(law, share, cohort, chances, middles, threshold) for law, share in own]
+        matrix = np.sum(matrices, axis=0)
         origins, reports = np.nonzero(matrix)
         moves = np.empty(len(origins), MOVE)
         moves["origin"], moves["report"], moves["chance"] = origins, reports, matrix[origins, reports]
@@ -128,7 +143,7 @@ def _own_moves(cohort: Cohort, chances: Array, middles: Array) -> Iterator[Array
 
 
 def _matrix_of_moves(law: Law, share: Share, cohort: Cohort, chances: Array, middles: Array, threshold: float) -> Array:
-    """The chance that an agent at each level has this response and reports each other level.
+    """Returns the chance that an agent at each level has this response and reports each other level.
 
     Agents stand at their level's middle, and so does the threshold, which makes a copy of a built-in response
     move as that one does. The same random numbers meet every threshold.

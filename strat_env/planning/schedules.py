@@ -1,18 +1,20 @@
 """Schedules of thresholds for an environment's episode, with their exact rewards. See docs/long-run.md."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
 from strat_env import checks
-from strat_env.arrays import Array, ratio
+from strat_env.arrays import Array
 from strat_env.model.scenario import Scenario
+from strat_env.planning.episodes import Episode, threshold_env
+from strat_env.planning.outlook import Setup, TrueScores
 
-if TYPE_CHECKING:
-    from strat_env.planning.episodes import Episode
+# This is the default horizon of the environments.
+_DEFAULT_ROUNDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Schedule:
         mean_scores: With dynamics, the mean true score in each round, under the keys of a step's info:
             `mean_score` and `mean_score/<group>`.
         base_scores: The same of the base population.
+        distributions: With dynamics, everybody's shares by true level as each round begins, with the shape
+            (rounds, bins) and the most lenient level first. `to_dict` leaves them out.
     """
 
     thresholds: Array
@@ -37,15 +41,17 @@ class Schedule:
     bound: float | None = None
     mean_scores: dict[str, Array] = field(default_factory=dict)
     base_scores: dict[str, float] = field(default_factory=dict)
+    distributions: Array | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain data, for JSON."""
-        lists = {"thresholds": self.thresholds.tolist(), "rewards": self.rewards.tolist()}
-        return vars(self) | lists | {"mean_scores": {key: one.tolist() for key, one in self.mean_scores.items()}}
+        """Returns it as plain data, for JSON."""
+        data = {key: value for key, value in vars(self).items() if key != "distributions"}
+        data |= {"thresholds": self.thresholds.tolist(), "rewards": self.rewards.tolist()}
+        return data | {"mean_scores": {key: scores.tolist() for key, scores in self.mean_scores.items()}}
 
 
 def best_schedule(env: gym.Env[Any, Any], rounds: int | None = None) -> Schedule:
-    """The schedule with the highest expected reward that can be found for the episode which `reset` began.
+    """Returns the schedule with the highest expected reward that can be found for the episode that `reset` began.
 
     It is told the truth, also of changes to come, so it is a reference and not a learner. Without a state it is the
     optimum. With dynamics it is a local optimum, and under lag the best of a search, with a proved `bound`.
@@ -56,19 +62,19 @@ def best_schedule(env: gym.Env[Any, Any], rounds: int | None = None) -> Schedule
 
 
 def best_fixed(env: gym.Env[Any, Any], rounds: int | None = None) -> Schedule:
-    """The best threshold to hold for the whole episode; with `per_group`, one for each group."""
+    """Returns the best threshold to hold for the whole episode, or with `per_group` one for each group."""
     episode = _episode(env, rounds)
     return _described(episode, episode.fixed())
 
 
 def myopic_schedule(env: gym.Env[Any, Any], rounds: int | None = None) -> Schedule:
-    """In each round, the threshold with the best expected reward in that round, whatever it does to later ones."""
+    """Returns each round's best threshold for that round's expected reward, whatever it does to later ones."""
     episode = _episode(env, rounds)
     return _described(episode, episode.myopic())
 
 
 def evaluate_schedule(env: gym.Env[Any, Any], thresholds: ArrayLike) -> Schedule:
-    """What these thresholds lead to from the episode's first round on: one a round, or with `per_group` a row.
+    """Returns what thresholds lead to from the episode's first round on: one a round, or with `per_group` a row.
 
     The result has them as they are deployed: within the range, and on an edge if actions go to one.
     """
@@ -82,60 +88,63 @@ def evaluate_schedule(env: gym.Env[Any, Any], thresholds: ArrayLike) -> Schedule
     if not np.isfinite(given).all():
         raise ValueError("a threshold must be finite, not NaN or infinite")
     upright = np.broadcast_to(given.reshape(len(given), -1), (len(given), episode.blocks))
-    return _described(episode, episode.allowed(episode.env.sign * upright))
+    return _described(episode, episode.allowed(episode.sign * upright))
 
 
 def policies_of(env: gym.Env[Any, Any]) -> dict[str, Schedule]:
-    """What `solve` gives for a scenario with dynamics."""
-    return {"myopic": myopic_schedule(env), "best_fixed": best_fixed(env), "planned": best_schedule(env)}
+    """Returns the myopic, the best fixed and the planned schedule of the episode that `reset` began."""
+    return _policies(_episode(env, None))
 
 
 def policies_for(scenario: Scenario) -> dict[str, Schedule]:
-    """`policies_of` an environment with the profit objective and otherwise the default keywords."""
-    from strat_env.envs.threshold import ThresholdEnv
-    from strat_env.planning.scenarios import warn_of_rounding
-
-    env = ThresholdEnv(scenario, objective="profit")
-    env.reset(seed=0)
-    warn_of_rounding(scenario, env.settings.bins)
-    return policies_of(env)
+    """Returns `policies_of` an environment that has this scenario with dynamics, and no other keyword."""
+    return _policies(Episode([(0, scenario)], Setup(bins=64), _DEFAULT_ROUNDS, scenario.game.group_names))
 
 
 def score_changes(schedule: Schedule) -> dict[str, Array]:
-    """In each round, the mean true score less the base population's: of each group, or without groups of everyone."""
+    """Returns each round's mean true score less the base population's, by group or else for "everyone"."""
     keys = [key for key in schedule.mean_scores if "/" in key] or schedule.mean_scores
     return {key.partition("/")[2] or "everyone": schedule.mean_scores[key] - schedule.base_scores[key] for key in keys}
 
 
-def _episode(env: gym.Env[Any, Any], rounds: int | None) -> "Episode":
-    # Imported here, so that importing the package does not load the compiler.
-    from strat_env.envs.threshold import ThresholdEnv
-    from strat_env.planning.episodes import Episode
-
-    bare = getattr(env, "unwrapped", env)
-    if not isinstance(bare, ThresholdEnv):
-        raise ValueError(
-            f"a schedule is for one environment whose actions are thresholds, such as "
-            f"gym.make('StratEnv/Climb-v0'), not for {type(bare).__name__}"
-        )
-    horizon = min(bare.settings.horizon, (env.spec and env.spec.max_episode_steps) or bare.settings.horizon)
-    return Episode(bare, horizon if rounds is None else checks.count("the number of rounds", rounds, limit=horizon))
+def _policies(episode: Episode) -> dict[str, Schedule]:
+    return {
+        "myopic": _described(episode, episode.myopic()),
+        "best_fixed": _described(episode, episode.fixed()),
+        "planned": _described(episode, *episode.plan()),
+    }
 
 
-def _described(episode: "Episode", thresholds: Array, exact: bool = False, bound: float | None = None) -> Schedule:
-    bare, rewards, scores = episode.env, episode.rewards(thresholds), episode.scores(thresholds)
-    means = {}
-    if scores is not None:
-        sums = {"mean_score": scores.sum(axis=1)}
-        sums |= {f"mean_score/{name}": scores[:, group] for group, name in enumerate(bare.group_names)}
-        means = {key: bare.sign * ratio(*one.T) for key, one in sums.items()}
+def _episode(env: gym.Env[Any, Any], rounds: int | None) -> Episode:
+    bare = threshold_env(env)
+    horizon = bare.settings.horizon
+    if env.spec and env.spec.max_episode_steps:
+        horizon = min(horizon, env.spec.max_episode_steps)
+    rounds = horizon if rounds is None else checks.count("the number of rounds", rounds, limit=horizon)
+    return Episode(bare.scenarios_ahead(), Setup.of(bare.settings), rounds, bare.group_names)
+
+
+def _described(episode: Episode, thresholds: Array, exact: bool = False, bound: float | None = None) -> Schedule:
+    rewards, stretches = episode.play(thresholds)
     mean_reward = float(rewards.mean())
     return Schedule(
-        thresholds=bare.sign * (thresholds if bare.settings.per_group else thresholds[:, 0]) + 0.0,
+        thresholds=episode.sign * (thresholds if episode.setup.per_group else thresholds[:, 0]) + 0.0,
         rewards=rewards,
         mean_reward=mean_reward,
         exact=exact,
         bound=mean_reward if exact else bound,
-        mean_scores={key: values[1:] for key, values in means.items()},
-        base_scores={key: float(values[0]) for key, values in means.items()},
+        **(_true_scores(episode, stretches) if stretches else {}),
     )
+
+
+def _true_scores(episode: Episode, stretches: list[TrueScores]) -> dict[str, Any]:
+    """Returns the fields of a Schedule that describe true scores. The base is that of the first stretch."""
+    selections = {"mean_score": slice(None)}
+    selections |= {f"mean_score/{name}": slice(group, group + 1) for group, name in enumerate(episode.group_names)}
+    first, mean_scores, base_scores = stretches[0], {}, {}
+    for key, groups in selections.items():
+        means = [stretch.sums[:, groups].sum(axis=1) / stretch.sizes[groups].sum() for stretch in stretches]
+        mean_scores[key] = episode.sign * np.concatenate(means)
+        base_scores[key] = episode.sign * float(first.base_sums[groups].sum() / first.sizes[groups].sum())
+    distributions = np.vstack([stretch.distributions for stretch in stretches])
+    return {"mean_scores": mean_scores, "base_scores": base_scores, "distributions": distributions}

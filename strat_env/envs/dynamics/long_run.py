@@ -1,58 +1,73 @@
-"""Decisions change the people: the state is each group's share at each true level. See docs/long-run.md."""
+"""Decisions change the people: the long-run model as an environment's dynamics. See docs/long-run-model.md."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from strat_env import checks, limits
 from strat_env.arrays import Array
 from strat_env.envs.dynamics.protocol import Deployment, Outcome
-from strat_env.model.game import Game
+from strat_env.model.outcome import TOTALS
 from strat_env.numerics.compiled import compiled, directly, dispatched
 from strat_env.planning.lattice import Lattice
-from strat_env.planning.rounds import add_reports, play_round, workspace
-from strat_env.planning.scenarios import lattice_of
+from strat_env.planning.transition import add, add_reports, clear, play_round, scratch_for
+
+
+class _State(NamedTuple):
+    shares: Array
+    beliefs: Array
+    rounds: Array
+    totals: Array  # scratch space for one group's
+    scratch: Array
 
 
 class LongRun:
     """`count` environments, on a lattice with one world that they share or with a world for each.
 
-    state: (environments, groups, levels), the shares of the whole population by true level.
+    Where an outcome has fewer groups than the lattice, the groups are hidden, and it gets their sum.
+
+    Attributes:
+        shares: (environments, groups, levels), the shares of the whole population by true level.
+        beliefs: (environments, groups, levels + 1), the share of each group that believes in each edge.
     """
 
     def __init__(self, lattice: Lattice, count: int) -> None:
+        groups, levels = lattice.base.shape[1:]
+        checks.count("environments × groups × bins with dynamics", count * groups * levels, limit=limits.LATTICE_CELLS)
         self.lattice = lattice
-        self.state = lattice.states(count)
-        self._work = workspace(lattice.levels)
-
-    @classmethod
-    def of(cls, game: Game, edges: Array, count: int) -> "LongRun":
-        return cls(lattice_of(game, edges), count)
+        self.shares, self.beliefs = np.zeros((count, groups, levels)), np.zeros((count, groups, levels + 1))
+        rounds = np.zeros(count, np.int64)
+        self._state = _State(self.shares, self.beliefs, rounds, np.zeros(TOTALS), scratch_for(levels))
 
     def start(self, rows: Array, outcome: Outcome) -> None:
-        _start(self.lattice, self.state, rows, outcome.shares)
+        _start(self.lattice, self._state, rows, outcome.shares)
 
     def snap(self, rows: Array, deployed: Deployment) -> None:
         _snap(self.lattice.edges, rows, deployed)
 
     def transition(self, rows: Array, deployed: Deployment, outcome: Outcome) -> None:
-        _transition(self.lattice, self.state, self._work, rows, deployed, outcome)
+        _transition(self.lattice, self._state, rows, deployed, outcome)
 
 
 @directly
 @compiled
-def _start(lattice: Lattice, state: Array, rows: Array, shares: Array) -> None:
+def _start(lattice: Lattice, state: _State, rows: Array, reports: Array) -> None:
     for row in rows:
-        world = min(row, len(lattice.base) - 1)
-        shares[row] = 0.0
-        for group, level in np.ndindex(state.shape[1:]):
-            block, chance = min(group, shares.shape[1] - 1), lattice.chances[world, group, level]
-            state[row, group, level] = share = lattice.base[world, group, level]
-            shares[row, block, 0, level + 1] += share * (1 - chance)
-            shares[row, block, 1, level + 1] += share * chance
+        world, state.rounds[row] = min(row, len(lattice.base) - 1), 0
+        _clear_reports(reports[row])
+        for group in range(state.shares.shape[1]):
+            block = min(group, reports.shape[1] - 1)
+            clear(state.beliefs[row, group])
+            for level, share in enumerate(lattice.base[world, group]):
+                chance, state.shares[row, group, level] = lattice.chances[world, group, level], share
+                reports[row, block, 0, level + 1] += share * (1 - chance)
+                reports[row, block, 1, level + 1] += share * chance
 
 
 @dispatched
 @compiled
 def _snap(edges: Array, rows: Array, deployed: Deployment) -> None:
-    """To the nearest edge."""
+    """Moves each threshold to the nearest edge."""
     levels = len(edges) - 1
     for row in rows:
         for block in range(deployed.actions.shape[1]):
@@ -63,19 +78,27 @@ def _snap(edges: Array, rows: Array, deployed: Deployment) -> None:
 
 @directly
 @compiled
-def _transition(
-    lattice: Lattice, state: Array, work: Array, rows: Array, deployed: Deployment, outcome: Outcome
-) -> None:
+def _transition(lattice: Lattice, state: _State, rows: Array, deployed: Deployment, outcome: Outcome) -> None:
     _snap(lattice.edges, rows, deployed)
-    shares, groups = outcome.shares, state.shape[1]
     for row in rows:
-        world = min(row, len(lattice.base) - 1)
-        for block, label in np.ndindex(shares.shape[1:3]):
-            cells = shares[row, block, label]
-            for cell in range(len(cells)):
-                cells[cell] = 0.0
-        for group in range(groups):
-            block = min(group, shares.shape[1] - 1)
+        world, now = min(row, len(lattice.base) - 1), state.rounds[row]
+        reports, totals = outcome.shares[row], outcome.totals[row]
+        _clear_reports(reports)
+        for shown in range(len(totals)):
+            clear(totals[shown])
+        for group in range(state.shares.shape[1]):
+            if not lattice.rules[world, group]["size"]:
+                continue
+            block, shares, beliefs = min(group, len(reports) - 1), state.shares[row, group], state.beliefs[row, group]
             edge = deployed.cells[row, block] - 1
-            play_round(lattice, world, group, edge, state[row, group], outcome.totals[row, group], work)
-            add_reports(work, shares[row, block, 0, 1:], shares[row, block, 1, 1:])
+            play_round(lattice, world, group, now, edge, shares, beliefs, state.totals, state.scratch)
+            add(totals[min(group, len(totals) - 1)], state.totals, 1.0)
+            add_reports(state.scratch, reports[block, 0, 1:], reports[block, 1, 1:])
+        state.rounds[row] = now + 1
+
+
+@compiled
+def _clear_reports(reports: Array) -> None:
+    for block in range(len(reports)):
+        clear(reports[block, 0])
+        clear(reports[block, 1])

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.envs.axis import ONLY_ROW
 from strat_env.envs.dynamics.protocol import Deployment, Dynamics, Outcome
+from strat_env.envs.worlds import ONLY_ROW
 
 
 class Mixed:
