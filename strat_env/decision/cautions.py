@@ -59,7 +59,7 @@ def _range_cuts_off(scenario: Scenario) -> str | None:
         return None
     return (
         f"the range of thresholds, {low:g} to {high:g}, cuts off the best rule: "
-        f"{scenario.mirror(beside[risks.argmin()]) + 0.0:.15g} lies outside it and has a risk of {risks.min():.5g}, "
+        f"{scenario.mirror(beside[risks.argmin()]):.15g} lies outside it and has a risk of {risks.min():.5g}, "
         f"against {optimum(game)[1]:.5g} for the best inside. Give a wider range (--thresholds)."
     )
 
@@ -85,7 +85,7 @@ def _history(scenario: Scenario, table: TablePopulation) -> str | None:
     worse = "above" if scenario.lower_is_better else "below"
 
     def written(score: float) -> str:
-        return f"{scenario.mirror(score) + 0.0:.10g}"
+        return f"{scenario.mirror(score):.10g}"
 
     def command(score: float) -> str:
         return f"`strat-env fit --cutoff {written(score)}` (or the cut-off that was then in use)"

@@ -33,6 +33,12 @@ _SAY_WHICH = f"To leave such rows out, name the code with missing ({{missing}}).
 _IF_PEOPLE = "Remove that row. If it does stand for people, name that cell's value with real (--real)."
 
 
+def caption_columns(header: Sequence[str]) -> list[int]:
+    """Returns the positions at which a row's caption may stand: the first column, and the first that has a title."""
+    titled = [at for at, title in enumerate(header) if title]
+    return sorted({0, titled[0]}) if titled else []
+
+
 class Columns:
     """The columns of a table, which are read on demand.
 
@@ -64,7 +70,9 @@ class Columns:
         self._real = [folded(value) for value in code_list("real", real)]
         if both := set(self._codes) & set(self._real):
             raise ValueError(f"{min(both)} is named both as missing (--missing) and as real (--real): choose one")
-        self._cells = self._without_totals(cells)
+        for position in caption_columns(self._titles):
+            cells = self._without_totals(cells, cells[position])
+        self._cells = cells
         self._kept: slice | Array = slice(None)
         self._checked: dict[int, pd.Series] = {}  # shared with the parts that `only` makes
 
@@ -75,9 +83,9 @@ class Columns:
             raise ValueError(f"expected a pandas data frame, not {type(frame).__name__}")
         return cls(list(frame.columns), frame.set_axis(range(frame.shape[1]), axis=1), "the table", **options)
 
-    def _without_totals(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """Refuses rows whose first cell calls them totals. Those with a user's code for a missing value are dropped."""
-        if cells.empty or pd.api.types.is_numeric_dtype(captions := cells.iloc[:, 0]):
+    def _without_totals(self, cells: pd.DataFrame, captions: pd.Series) -> pd.DataFrame:
+        """Refuses rows whose caption calls them totals. Those with a user's code for a missing value are dropped."""
+        if cells.empty or not pd.api.types.infer_dtype(captions).startswith(("string", "mixed", "categorical")):
             return cells
         words = _lower_case(captions if pd.api.types.is_string_dtype(captions) else captions.map(str))
         is_total = np.array(words.str.fullmatch(f"({_TOTAL}) ?:?"), dtype=bool)

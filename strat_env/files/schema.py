@@ -53,7 +53,7 @@ def _keys_to(fault: Any, data: Any) -> list[Any]:
     keys = []
     for key in fault["loc"]:
         if (isinstance(data, Mapping) and key in data) or (isinstance(data, list | tuple) and isinstance(key, int)):
-            data = data[key]  # type: ignore[index]
+            data = data[key]
             keys.append(key)
     return [*keys, fault["loc"][-1]] if fault["type"] == "missing" else keys
 

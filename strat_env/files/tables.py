@@ -22,7 +22,7 @@ from pyarrow import parquet
 
 from strat_env import checks, limits
 from strat_env.files import archives
-from strat_env.files.columns import Columns
+from strat_env.files.columns import Columns, caption_columns
 from strat_env.files.names import cell_text, position_of
 from strat_env.files.text import as_text, require_file
 
@@ -113,11 +113,10 @@ def _find_header(
 
 
 def _kept(header: Sequence[str], wanted: Sequence[str], keep_all: bool) -> list[int]:
-    """Returns the positions of the columns to load. The first one is where a row of totals would say so."""
+    """Returns the positions of the columns to load. The first ones are where a row of totals would say so."""
     if keep_all:
         return list(range(len(header)))
-    first = next(at for at, title in enumerate([*header, "none"]) if title)
-    return sorted({0, min(first, len(header) - 1), *(at for name in wanted for at in position_of(name, header))})
+    return sorted({*caption_columns(header), *(at for name in wanted for at in position_of(name, header))})
 
 
 def _parquet(path: Path, content: bytes, wanted: Sequence[str], keep_all: bool) -> _Read:

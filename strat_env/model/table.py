@@ -59,7 +59,7 @@ class TablePopulation(Population):
     def _fill(self, rows: Rows, lower_is_better: bool) -> None:
         self.records, self.rows, self.sign = rows, len(rows.scores), -1 if lower_is_better else 1
         # The rows' scores on the game's axis, where higher is better.
-        self.features = rows.scores if self.sign > 0 else -rows.scores
+        self.features = mirrored(rows.scores, self.sign)
         positive, masses = np.asarray(rows.outcomes) == 1, rows.weights * rows.counts
         _require_both_labels(masses, positive)
         whole = _population_of(self.features, positive, masses)

@@ -237,6 +237,12 @@ def test_a_row_that_looks_like_totals_is_people_or_is_left_out_as_the_user_says(
     assert read_rows(path, "s", count="n", missing="Total").people == 45
 
 
+def test_totals_are_found_in_a_table_that_starts_in_the_second_column(tmp_path):
+    (tmp_path / "t.csv").write_text(",name,s\n,a,600\n,b,602\n,Total,1202")
+    with pytest.raises(ValueError, match=r"row 4, column 'name'.*totals"):
+        read_rows(tmp_path / "t.csv", "s")
+
+
 def test_totals_over_groups_are_not_a_group():
     with pytest.raises(ValueError, match=r"row 2, column 'g'.*totals"):
         read_rows(pd.DataFrame({"s": [1, 1, 1], "g": ["f", "m", "Total"]}), "s", group="g")

@@ -82,7 +82,7 @@ class SolvedCutoff:
     def _risks_and_burdens(self, thresholds: Array) -> list[list[float]]:
         """Returns each threshold with its risk and burden, from the most lenient to the strictest."""
         scenario = self.scenario
-        ordered = scenario.mirror(np.unique(scenario.mirror(thresholds))) + 0.0
+        ordered = scenario.mirror(np.unique(scenario.mirror(thresholds)))
         return np.column_stack([ordered, scenario.risk(ordered), scenario.burden(ordered)]).tolist()
 
     def _text(self, cutoff: float) -> str:
@@ -96,7 +96,7 @@ class SolvedCutoff:
         if self.decision.terms.limits or evidence.ranges or evidence.priced is not scenario:
             optimal = scenario.mirror(best_cutoff(Evidence(scenario, decimals=evidence.decimals), Terms()).cutoff)
         naive = written_naive(scenario.game, scenario.mirror(self.solution.naive_threshold), self.decision.decimals)
-        named = {"naive": scenario.mirror(naive) + 0.0, "optimal": optimal + 0.0}
+        named = {"naive": scenario.mirror(naive), "optimal": optimal}
         return named if recommended == optimal else named | {"recommended": recommended}
 
     def _thresholds(self) -> Section:
@@ -112,7 +112,7 @@ class SolvedCutoff:
         )
 
     def _trade_off(self) -> Section | None:
-        between = np.linspace(self.named["naive"], self.named["optimal"], 5).round(self.decision.decimals)
+        between = np.linspace(self.named["naive"], self.named["optimal"], 5).round(self.decision.decimals) + 0.0
         rows = [
             [self._text(cutoff), number(risk, 5), number(burden, 5)]
             for cutoff, risk, burden in self._risks_and_burdens(between)
@@ -169,7 +169,7 @@ class SolvedCutoff:
         for name, cutoff, exposure in zip(
             ("naive", "all-rational"), scenario.mirror(rivals), exposures(self.evidence, rivals, decimals), strict=True
         ):
-            rows.append([name, self._text(float(cutoff) + 0.0), *_figures(exposure, own)])
+            rows.append([name, self._text(float(cutoff)), *_figures(exposure, own)])
         sentences = [f"These figures are over all {robust.models} models in the ranges ({_spans(self._ranges)})."]
         if self.decision.terms.limits:
             sentences.append("The recommendation's regret is against the cut-offs within the limits.")

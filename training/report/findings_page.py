@@ -1,10 +1,8 @@
 """Findings on one self-contained page, for a committee to read and print."""
 
-import base64
-
 import strat_env
-from strat_env.findings import Findings, Plot, as_sentence
-from strat_env.training.report.pages import render
+from strat_env.findings import Findings, as_sentence
+from strat_env.training.report.pages import render, svg_address
 
 
 def findings_page(findings: Findings, source: str, command: str = "") -> str:
@@ -14,12 +12,8 @@ def findings_page(findings: Findings, source: str, command: str = "") -> str:
         findings=findings,
         title=findings.headline.removesuffix("."),
         warnings=[as_sentence(text) for text in findings.warnings],
-        address=_address,
+        address=svg_address,
         source=source,
         command=command,
         version=strat_env.__version__,
     )
-
-
-def _address(plot: Plot) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(plot.draw()).decode()

@@ -46,7 +46,7 @@ def draw_risk(axes: Any, scenario: Scenario, solution: Solution) -> None:
 
 def _written_naive(scenario: Scenario, solution: Solution) -> float:
     game = scenario.game
-    return scenario.mirror(written_naive(game, scenario.mirror(solution.naive_threshold), decimals_in(game))) + 0.0
+    return scenario.mirror(written_naive(game, scenario.mirror(solution.naive_threshold), decimals_in(game)))
 
 
 def _draw_theory(axes: Any, scenario: Scenario, solution: Solution) -> None:
