@@ -11,6 +11,9 @@ from typing import Any
 
 import numpy as np
 
+# Products of larger numbers, or of smaller positive ones, would overflow or vanish.
+LARGEST = 1e100
+
 
 def number(
     name: str,
@@ -21,9 +24,13 @@ def number(
     at_most: float | None = None,
     below: float | None = None,
 ) -> float:
+    """Returns a finite number within these bounds."""
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     found = float(value)
+    if abs(found) > LARGEST or (above == 0 and 0 < found < 1 / LARGEST):
+        size = "large" if abs(found) > 1 else "small"
+        raise ValueError(f"{name}, {found:g}, is too {size} to compute with: check its units")
     if above is not None and found <= above:
         raise ValueError(f"{name} must be above {above:g}, not {found:g}")
     if at_least is not None and found < at_least:
@@ -36,7 +43,7 @@ def number(
 
 
 def count(name: str, value: Any, *, at_least: int = 1, limit: int | None = None) -> int:
-    """A whole number; 1e9 counts as one."""
+    """Returns a whole number, which may be written as 1e9."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not whole:
         raise ValueError(f"{name} must be a whole number, not {value!r}")
@@ -48,12 +55,14 @@ def count(name: str, value: Any, *, at_least: int = 1, limit: int | None = None)
 
 
 def boolean(name: str, value: Any) -> bool:
+    """Returns true or false."""
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be true or false, not {value!r}")
     return bool(value)
 
 
 def interval(name: str, value: Any, *, may_be_a_point: bool = False) -> tuple[float, float]:
+    """Returns the lowest and the highest number of a range."""
     if not isinstance(value, list | tuple | np.ndarray) or len(value) != 2:
         raise ValueError(f"{name} must be two numbers, the lowest and the highest, not {value!r}")
     low, high = number(name, value[0]), number(name, value[1])
@@ -63,6 +72,7 @@ def interval(name: str, value: Any, *, may_be_a_point: bool = False) -> tuple[fl
 
 
 def listed(name: str, values: Any) -> list[Any]:
+    """Returns a list of the values of anything iterable but a text."""
     if isinstance(values, str) or not np.iterable(values):
         raise ValueError(f"{name} must be a list, not {values!r}")
     return list(values)
@@ -70,7 +80,7 @@ def listed(name: str, values: Any) -> list[Any]:
 
 @contextmanager
 def users_code(what: str) -> Iterator[None]:
-    """Names the function that failed, and its line."""
+    """Turns a failure in a user's function into an error that names its file and line."""
     try:
         yield
     except Exception as error:
@@ -81,7 +91,7 @@ def users_code(what: str) -> Iterator[None]:
 
 
 def unknown(kind: str, word: Any, known: Iterable[str]) -> ValueError:
-    """The error for a name that is not among the known ones, with the nearest of them."""
+    """Returns the error for a name that is not among the known ones, with the nearest of them."""
     by_lower_case = {name.lower(): name for name in known}
     message = f"unknown {kind} {word!r}."
     for nearest in difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.5):
@@ -92,6 +102,7 @@ def unknown(kind: str, word: Any, known: Iterable[str]) -> ValueError:
 
 
 def choice(kind: str, word: Any, known: Iterable[str]) -> str:
+    """Returns a word that is among the known ones."""
     names = list(known)
     if not isinstance(word, str) or word not in names:
         raise unknown(kind, word, names)
@@ -99,6 +110,7 @@ def choice(kind: str, word: Any, known: Iterable[str]) -> str:
 
 
 def keys(kind: str, given: Iterable[str], known: Iterable[str]) -> None:
+    """Requires that each given key is among the known ones."""
     names = list(known)
     for key in given:
         choice(kind, key, names)

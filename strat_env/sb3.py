@@ -23,7 +23,7 @@ from strat_env.linear.problem import KEYWORDS
 __all__ = ["StratVecEnv"]
 
 # The methods of a batch that change nothing, and so can be called for one environment.
-_QUESTIONS = ("action_for", "view", "risk", "in_original_units", "call", "get_attr")
+_QUESTIONS = ("action_for", "view", "risk", "in_original_units")
 
 
 class StratVecEnv(VecEnv):
@@ -41,7 +41,9 @@ class StratVecEnv(VecEnv):
         else:
             self.vector = env_id
         vector, inner = self.vector, self.vector.unwrapped
-        self._resets_itself = vector.metadata.get("autoreset_mode") in (AutoresetMode.SAME_STEP, "SameStep")
+        # In Gymnasium 1.1.0 all `SyncVectorEnv`s of one environment share their metadata, so the attribute comes first.
+        mode = getattr(inner, "autoreset_mode", vector.metadata.get("autoreset_mode"))
+        self._resets_itself = mode in (AutoresetMode.SAME_STEP, "SameStep")
         self._members: list[Any] = (
             inner.envs if isinstance(inner, SyncVectorEnv) else [_Row(vector, at) for at in range(vector.num_envs)]
         )
@@ -98,21 +100,21 @@ class StratVecEnv(VecEnv):
         return [self._members[index] for index in chosen]
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [one.get_wrapper_attr(attr_name) for one in self._chosen(indices)]
+        return [member.get_wrapper_attr(attr_name) for member in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         settings = self.get_attr("settings", 0)[0] if self.has_attr("settings") else None
         is_keyword = attr_name in ("settings", "scenario", "problem", *KEYWORDS) or hasattr(settings, attr_name)
         if is_keyword and isinstance(settings, EpisodeSettings):  # ours read these once, when they are made
             raise _fixed(attr_name)
-        for one in self._chosen(indices):
-            one.set_wrapper_attr(attr_name, value)
+        for member in self._chosen(indices):
+            member.set_wrapper_attr(attr_name, value)
 
     def env_method(self, method_name: str, *method_args: Any, indices: Any = None, **method_kwargs: Any) -> list[Any]:
         return [method(*method_args, **method_kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        return [is_wrapped(one, wrapper_class) for one in self._chosen(indices)]
+        return [is_wrapped(member, wrapper_class) for member in self._chosen(indices)]
 
 
 class _Row:
@@ -142,7 +144,7 @@ class _Row:
         return partial(_refuse, name) if inspect.ismethod(found) and name not in _QUESTIONS else found
 
     def set_wrapper_attr(self, name: str, value: Any) -> None:
-        """A name that the environment does not have is the user's own note on it."""
+        """Keeps a note. A name that the environment does not have is the user's own note on it."""
         if name not in self._own:
             with suppress(AttributeError):
                 self.get_wrapper_attr(name)
@@ -189,7 +191,7 @@ def _made(env_id: Any, count: int, keywords: dict[str, Any]) -> VectorEnv[Any, A
 
 
 def _unbatched(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
-    """A dict for each environment, with the keys that its masks give it."""
+    """Returns a dict for each environment, with the keys that its masks give it."""
     columns, masks = {}, {}
     for key, values in info.items():
         if isinstance(key, str) and key.startswith("_") and key[1:] in info:
@@ -201,6 +203,6 @@ def _unbatched(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
     rows = zip(*columns.values(), strict=True) if columns else [()] * count
     infos = [dict(zip(columns, row, strict=True)) for row in rows]
     for key, mask in masks.items():
-        for index in () if mask.all() else np.flatnonzero(~mask):
+        for index in np.flatnonzero(~mask).tolist():
             del infos[index][key]
     return infos

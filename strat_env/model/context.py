@@ -34,20 +34,21 @@ class Context(Mobility):
     def with_labels(self, labels: Array) -> "Context":
         return replace(self, labels=labels)
 
-    def cuts_below(self, reports: Array) -> Array | None:
-        """Cuts that close in on each report, where a cost such as √distance is not smooth."""
-        if is_power(self.cost) and float(self.cost.exponent).is_integer():
-            return None
-        return reports[:, None] - (self.reach or self.width) * _GRADES
+    def cost_from(self, label: int, low: Array, reports: Array) -> Array:
+        """Returns E[c(x, report); low ≤ x < report] among the agents of one label."""
+        distribution, cost = self.population.distributions[label], self.cost
+        if is_power(cost) and cost.exponent == 1:
+            return cost.scale * distribution.shortfall(low, reports)
+        cuts = None
+        if not (is_power(cost) and float(cost.exponent).is_integer()):
+            # These close in on each report, where a cost such as √distance is not smooth.
+            cuts = reports[:, None] - (self.reach or self.width) * _GRADES
+        return distribution.expect(lambda features, which: self.price(features, reports[which]), low, reports, cuts)
 
     def cost_of_reaching(self, reports: Array) -> Array:
-        """What is spent if all who are below a report and can afford it move there."""
-        return self.population.expect(
-            lambda features, which: self.price(features, reports[which]),
-            self.lowest(reports),
-            reports,
-            self.cuts_below(reports),
-        ).sum(axis=-1)
+        """Returns what is spent if all who are below a report and can afford it move there."""
+        lowest = self.lowest(reports)
+        return self.population.label_shares @ [self.cost_from(label, lowest, reports) for label in (0, 1)]
 
     def densities_beside(self, points: Array) -> tuple[Array, Array]:
         """The base population's, just below and just above each point."""

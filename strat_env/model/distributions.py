@@ -13,10 +13,11 @@ from scipy import stats
 
 from strat_env.arrays import Array, floats, ratio
 from strat_env.numerics.piecewise import PiecewiseCubic
-from strat_env.numerics.quadrature import WEIGHTS, Integrand, nodes_of, panels
+from strat_env.numerics.quadrature import NODES, WEIGHTS, Integrand, gauss_legendre, nodes_of, panels
 
 # The mass of each tail that quadrature leaves out.
 FAR_TAIL = 1e-13
+_FEW_NODES = gauss_legendre(3)
 _LOWER_LEVELS = np.array([FAR_TAIL, 1e-8, 1e-4, 0.02, 0.2])
 
 
@@ -58,7 +59,12 @@ class Distribution(ABC):
         """E[weight(x)], and the distribution whose density is this one's times the weight."""
 
     def mass(self, low: Array, high: Array) -> Array:
+        """Returns P(low ≤ x < high)."""
         return self.below(high) - self.below(low)
+
+    def shortfall(self, low: Array, high: Array) -> Array:
+        """Returns E[high − x; low ≤ x < high], which is what a linear cost comes to."""
+        return self.expect(lambda points, which: high[which] - points, low, high)
 
     def underflows(self, low: Array, high: Array) -> Array:
         """Whether a mass of 0.0 between these points may be a positive one that floats cannot hold."""
@@ -200,6 +206,7 @@ class Binned(Continuous):
         self._edges = edges
         self._cumulative = np.append(0, np.cumsum(masses)) / masses.sum()
         self._densities = np.concatenate([[0], masses / masses.sum() / np.diff(edges), [0]])
+        self._areas = np.append(0, np.cumsum(np.diff(edges) * (self._cumulative[1:] + self._cumulative[:-1]) / 2))
 
     @property
     def knots(self) -> Array:
@@ -213,6 +220,26 @@ class Binned(Continuous):
 
     def quantile(self, levels: Array) -> Array:
         return np.interp(levels, self._cumulative, self._edges)
+
+    def expect(self, integrand: Integrand, low: Array, high: Array, cuts: Array | None = None) -> Array:
+        edges = self._edges
+        # Three nodes do for bins that are narrow beside the distance over which the integrand bends.
+        is_fine = cuts is not None and (cuts[:, 1:] > cuts[:, :-1] + 6 * np.diff(edges).max()).all()
+        nodes, weights = _FEW_NODES if is_fine else (NODES, WEIGHTS)
+        totals = np.zeros(len(low))
+        for owner, starts, ends in panels(np.maximum(low, edges[0]), np.minimum(high, edges[-1]), edges, cuts):
+            means = integrand(starts[:, None] + (ends - starts)[:, None] * nodes, owner[:, None]) @ weights
+            totals += np.bincount(owner, means * self.density(starts) * (ends - starts), len(low))
+        return totals
+
+    def shortfall(self, low: Array, high: Array) -> Array:
+        start = np.minimum(np.maximum(low, self._edges[0]), high)
+        return np.maximum(self._area(high) - self._area(start) - (high - start) * self.below(start), 0)
+
+    def _area(self, points: Array) -> Array:
+        """Returns the integral of the cdf up to each point."""
+        edge = np.maximum(np.searchsorted(self._edges, points, side="right") - 1, 0)
+        return self._areas[edge] + (points - self._edges[edge]) * (self._cumulative[edge] + self.below(points)) / 2
 
 
 class Reweighted(Continuous):

@@ -63,12 +63,7 @@ class Cohort:
     def burden(self, thresholds: Array) -> Array:
         """E[c(x, θ) · 1{x < θ, label 1, this group}]."""
         context = self.context
-        total = context.population.distributions[1].expect(
-            lambda features, which: context.price(features, thresholds[which]),
-            np.full(len(thresholds), -np.inf),
-            thresholds,
-            context.cuts_below(thresholds),
-        )
+        total = context.cost_from(1, np.full(len(thresholds), -np.inf), thresholds)
         if self._tail is not None:
             point, growth = self._tail
             total += FAR_TAIL * context.price(point, thresholds) * (point < thresholds) / (1 - growth)
@@ -82,8 +77,8 @@ class Cohort:
             return None
         # Measured to the median, so that a range far to the left does not look like a tail.
         median = float(self.context.population.distributions[1].quantile(np.array(0.5)))
-        near, far = self.context.price(points, median)
         with np.errstate(all="ignore"):
+            near, far = self.context.price(points, median)
             return float(points[1]), float(np.log(far / near) / np.log(1000))
 
     def require_finite_burden(self) -> None:

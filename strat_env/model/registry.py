@@ -5,7 +5,7 @@ A registered class is built from the file's other keys. A registered function re
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import Field, dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, TypeVar
 
 from strat_env import checks
@@ -13,8 +13,6 @@ from strat_env.model.costs import PowerCost
 
 Class = TypeVar("Class", bound=type)
 Registered = TypeVar("Registered", bound=Callable[..., Any])
-# Metadata for a field that earlier versions lack, so that they can read every scenario that does not use it.
-OMITTED_AT_DEFAULT = {"omitted_at_default": True}
 
 
 @dataclass(frozen=True)
@@ -87,17 +85,13 @@ class Registry:
                 return {"type": name, **value.keywords}
             if type(value) is entry:
                 names = (
-                    [one.name for one in fields(value) if one.init and not _is_omitted(one, value)]
+                    [field.name for field in fields(value) if field.init]
                     if is_dataclass(value)
                     else list(inspect.signature(entry).parameters)
                 )
                 if all(hasattr(value, key) for key in names):
                     return {"type": name} | {key: getattr(value, key) for key in names}
         raise ValueError(f"the {self._kind} {value!r} is not plain data: register it under a name")
-
-
-def _is_omitted(field: Field[Any], value: object) -> bool:
-    return field.metadata == OMITTED_AT_DEFAULT and getattr(value, field.name) == field.default
 
 
 RESPONSES = Registry("response", 4, {})

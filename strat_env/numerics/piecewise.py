@@ -30,15 +30,12 @@ class PiecewiseCubic:
     def __call__(self, points: Array) -> Array:
         piece = np.searchsorted(self.knots[1:-1], points, side="right")
         position = (points - self.knots[piece]) / self._widths[piece]
-        powers = np.empty((*position.shape, 1, 4))
-        powers[..., 0, 0] = 1
-        powers[..., 0, 1] = position
-        powers[..., 0, 2] = square = position * position
-        powers[..., 0, 3] = square * position
-        return (powers @ self.coefficients[piece])[..., 0, :]
+        terms, position = self.coefficients.take(piece, axis=0), position[..., None]
+        higher = terms[..., 2, :] + position * terms[..., 3, :]
+        return terms[..., 0, :] + position * (terms[..., 1, :] + position * higher)
 
     def integral_against(self, weight: Integrand, low: Array, high: Array, cuts: Array, smooth_over: float) -> Array:
-        """Of the first column times a weight that is nearly a cubic over any stretch of length `smooth_over`.
+        """Integrates the first column times a weight that is nearly a cubic over any stretch of length `smooth_over`.
 
         Against such a weight, the nearest cubic on each stretch does as well as the many pieces within it.
         """
@@ -47,7 +44,7 @@ class PiecewiseCubic:
             return integrate(lambda at, which: table(at)[..., 0] * weight(at, which), start, end, table.knots, cuts)
 
         stretches = math.ceil((self.knots[-1] - self.knots[0]) / smooth_over)
-        if len(self.knots) < 3 * stretches:
+        if len(self.knots) < 2 * stretches:
             return part(self, low, high)
         if stretches not in self._coarser:
             self._coarser[stretches] = self._projected(np.linspace(self.knots[0], self.knots[-1], stretches + 1))
@@ -57,7 +54,7 @@ class PiecewiseCubic:
         return part(self, low, np.minimum(first, high)) + part(coarse, first, last) + part(self, last, high)
 
     def _projected(self, knots: Array) -> "PiecewiseCubic":
-        """The first column's least-squares cubic between each pair of these even knots."""
+        """Returns the first column's least-squares cubic between each pair of these even knots."""
         width = knots[1] - knots[0]
 
         def moment(power: int) -> Array:
@@ -70,7 +67,7 @@ class PiecewiseCubic:
 
     @classmethod
     def through(cls, knots: Array, values: Array) -> "PiecewiseCubic":
-        """The spline through given values, for a function that is known to be smooth between the knots."""
+        """Returns the spline through given values, for a function that is known to be smooth between the knots."""
         by_power = CubicSpline(knots, values).c[::-1]
         scale = np.diff(knots) ** np.arange(4)[:, None]
         return cls(knots, (by_power * scale[..., None]).transpose(1, 0, 2))
@@ -111,7 +108,7 @@ class PiecewiseCubic:
 
 
 def knots_within(low: float, high: float, pieces: int, *extra: Array) -> Array:
-    """Equal pieces of a range, cut also at those extra points that are inside it and not on a knot."""
+    """Returns the knots of equal pieces of a range, and those extra points that lie inside it and on no knot."""
     knots = np.unique(np.concatenate([np.linspace(low, high, pieces + 1), *extra]))
     gap = 1e-11 * (high - low) + 16 * np.spacing(max(abs(low), abs(high)))
     knots = knots[(knots > low + gap) & (knots < high - gap)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.numerics.compiled import compiled, compiled_allocating
+from strat_env.numerics.compiled import compiled
 from strat_env.numerics.piecewise import PiecewiseCubic
 
 
@@ -19,8 +19,9 @@ class Cubics(NamedTuple):
 
     @classmethod
     def of(cls, tables: Sequence[PiecewiseCubic]) -> "Cubics":
-        pieces = [one.coefficients for one in tables]
-        return cls(_starts(pieces), _joined([one.knots for one in tables], 1), _joined(pieces, 3))
+        """Lays the tables end to end."""
+        pieces = [table.coefficients for table in tables]
+        return cls(_starts(pieces), _joined([table.knots for table in tables], 1), _joined(pieces, 3))
 
 
 class Staircases(NamedTuple):
@@ -32,7 +33,8 @@ class Staircases(NamedTuple):
 
     @classmethod
     def of(cls, tables: Sequence[tuple[Array, Array]]) -> "Staircases":
-        values = [one for _, one in tables]
+        """Lays the tables, each its steps and its rows, end to end."""
+        values = [rows for _, rows in tables]
         return cls(_starts(values), _joined([steps for steps, _ in tables], 1), _joined(values, 2))
 
 
@@ -44,20 +46,33 @@ def _joined(arrays: Sequence[Array], dimensions: int) -> Array:
     return np.ascontiguousarray(np.concatenate(arrays), dtype=float) if arrays else np.zeros((0,) * dimensions)
 
 
-@compiled_allocating
-def write_cubic(tables: Cubics, index: int, point: float, powers: Array, found: Array) -> None:
-    """`powers` is room for four numbers. The product is BLAS's, as in `PiecewiseCubic`, to agree to the last bit."""
-    first = tables.first[index]
-    knots = tables.knots[first + index : tables.first[index + 1] + index + 1]
-    piece = np.searchsorted(knots[1:-1], point, side="right")
-    position = (point - knots[piece]) / (knots[piece + 1] - knots[piece])
-    powers[0], powers[1], powers[2], powers[3] = 1.0, position, position * position, position * position * position
-    np.dot(powers, tables.coefficients[first + piece], found)
+@compiled
+def bisect(values: Array, low: int, high: int, point: float) -> int:
+    """Returns the first index from `low` up to `high` whose value is not below the point. It compiles far sooner than
+    `np.searchsorted`."""
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] < point:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@compiled
+def write_cubic(tables: Cubics, index: int, point: float, found: Array) -> None:
+    """Writes one table's columns at a point to the front of `found`."""
+    knot = bisect(tables.knots, tables.first[index] + index + 1, tables.first[index + 1] + index, point) - 1
+    position = (point - tables.knots[knot]) / (tables.knots[knot + 1] - tables.knots[knot])
+    terms = tables.coefficients[knot - index]
+    for column in range(terms.shape[1]):
+        higher = terms[2, column] + position * terms[3, column]
+        found[column] = terms[0, column] + position * (terms[1, column] + position * higher)
 
 
 @compiled
 def add_stair(tables: Staircases, index: int, point: float, found: Array) -> None:
-    first = tables.first[index]
-    stair = first + np.searchsorted(tables.steps[first - index : tables.first[index + 1] - index - 1], point)
-    for column in range(len(found)):
+    """Adds one table's row at a point to the front of `found`."""
+    stair = index + bisect(tables.steps, tables.first[index] - index, tables.first[index + 1] - index - 1, point)
+    for column in range(tables.values.shape[1]):
         found[column] += tables.values[stair, column]

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.envs.dynamics.lag import Past
-from strat_env.envs.dynamics.memoryless import Reports
 from strat_env.envs.dynamics.protocol import Deployment
-from strat_env.model.curves import BASE
+from strat_env.envs.dynamics.reports import BASE, Past, Reports
 from strat_env.model.game import WASTED, Game, Segment, total, with_reach
+from strat_env.model.lag import lagged
 from strat_env.model.responses import Aim
+from strat_env.model.responses.aim import aim_density
 from strat_env.numerics.compiled import compiled_sum, directly
-from strat_env.numerics.normal import density
 from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
+from strat_env.numerics.stacks import bisect
 
 # Together these keep the sum over cells within about 3e-6 of the integral.
 _CELLS_PER_SIGMA = 80
@@ -26,12 +26,12 @@ _POINTS_IN_A_CELL = (np.arange(8) + 0.5) / 8
 
 @dataclass(frozen=True)
 class Integrated:
-    """Any segment, from its own forms at every threshold in the ring. It is slow, and needs no state."""
+    """Follows any segment, from its own forms at every threshold in the ring. It is slow, and needs no state."""
 
     segment: Segment
 
     def start(self, rows: Array) -> None:
-        pass
+        """Does nothing, since the ring of thresholds is all the state that it needs."""
 
     def follow(self, rows: Array, past: Past, deployed: Deployment, reports: Reports) -> None:
         segment, block = self.segment, reports.blocks[self.segment.group]
@@ -56,24 +56,27 @@ class AimGrid(NamedTuple):
 
     @staticmethod
     def cells_for(game: Game, aim: Aim) -> int:
+        """Returns the number of cells that a grid starts from."""
         return int(_CELLS_PER_SIGMA * (game.width / aim.sigma + 2 * _SIGMAS_COVERED))
 
     @classmethod
     def of(cls, game: Game, aim: Aim, classes: Sequence[Segment]) -> "AimGrid":
-        """`classes` are the segments of one response, which has a constant share of its group."""
+        """Builds the grid of `classes`, the segments of one response, which has a constant share of its group."""
         low, high = [end + aim.margin for end in game.thresholds] + _SIGMAS_COVERED * aim.sigma * np.array([-1, 1])
         bounds = np.linspace(low, high, cls.cells_for(game, aim) + 1)
         while True:
-            unable = total(_unable(one, bounds) for one in classes).sum(axis=-1)
+            unable = total(_unable(segment, bounds) for segment in classes).sum(axis=-1)
             coarse = np.flatnonzero(np.diff(unable) * np.diff(bounds) > _LARGEST_CHANGE_IN_A_CELL * aim.sigma)
             if not len(coarse):
                 break
             bounds = np.insert(bounds, coarse + 1, (bounds[coarse] + bounds[coarse + 1]) / 2)
         points = bounds[:-1, None] + np.diff(bounds)[:, None] * _POINTS_IN_A_CELL
-        unable = np.array([_unable(one, points.ravel()).reshape(*points.shape, 2).mean(axis=1).T for one in classes])
+        unable = np.array(
+            [_unable(segment, points.ravel()).reshape(*points.shape, 2).mean(axis=1).T for segment in classes]
+        )
         spent = total(
-            _capped_cost(one, low, high)(points).mean(axis=(1, 2)) - one.context.benefit * own.sum(axis=0)
-            for one, own in zip(classes, unable, strict=True)
+            _capped_cost(segment, low, high)(points).mean(axis=(1, 2)) - segment.context.benefit * own.sum(axis=0)
+            for segment, own in zip(classes, unable, strict=True)
         )
         group, share = classes[0].group, classes[0].weight / game.cohorts[classes[0].group].share
         return cls(group, float(aim.sigma), float(aim.margin), share, bounds, np.ascontiguousarray(unable), spent)
@@ -84,7 +87,7 @@ def _unable(segment: Segment, aims: Array) -> Array:
 
 
 def _capped_cost(segment: Segment, low: float, high: float) -> PiecewiseCubic:
-    """E[min(cost, benefit)] of reaching an aim. Unlike what is spent, it has no jumps on a table."""
+    """Tabulates E[min(cost, benefit)] of reaching an aim. Unlike what is spent, it has no jumps on a table."""
     context = segment.context
 
     def cost(aims: Array) -> Array:
@@ -117,26 +120,23 @@ def _follow(rows: Array, grid: AimGrid, standings: Array, rate: float, threshold
     for row in rows:
         standing, threshold = standings[row], thresholds[row, reports.blocks[grid.group]]
         for cell in range(len(standing)):
-            standing[cell] *= (1 - rate) * (standing[cell] > 1e-30)  # numbers near underflow are slow
-        aim = threshold + grid.margin
-        for cell in range(np.searchsorted(bounds, aim - covered), np.searchsorted(bounds[:-1], aim + covered)):
-            distance = ((bounds[cell] + bounds[cell + 1]) / 2 - aim) / grid.sigma
-            standing[cell] += rate * density(distance) * (bounds[cell + 1] - bounds[cell]) / grid.sigma
+            standing[cell] = lagged(standing[cell], 0.0, rate) if standing[cell] > 1e-30 else 0.0  # underflow is slow
+        centre, cells = threshold + grid.margin, len(standing)
+        for cell in range(bisect(bounds, 0, cells, centre - covered), bisect(bounds, 0, cells, centre + covered)):
+            height = aim_density((bounds[cell] + bounds[cell + 1]) / 2 - threshold, grid.sigma, grid.margin)
+            standing[cell] += rate * height * (bounds[cell + 1] - bounds[cell])
 
-        split = np.searchsorted(bounds[1:-1], threshold)
+        split = bisect(bounds, 1, cells, threshold) - 1
         short = min(max((threshold - bounds[split]) / (bounds[split + 1] - bounds[split]), 0.0), 1.0)
         columns, wasted = reports.columns[row, grid.group], short * standing[split] * grid.spent[split]
         for cell in range(split):
             wasted += standing[cell] * grid.spent[cell]
         columns[WASTED] += wasted
+        above = standing[split:]
         for rank in range(len(grid.unable)):
             for label in range(2):
-                here, unable, above = (
-                    grid.share * columns[BASE + label],
-                    grid.unable[rank, label, split:],
-                    standing[split:],
-                )
-                crossed = -short * above[0] * max(here - unable[0], 0.0)
-                for cell in range(np.searchsorted(unable, here)):
-                    crossed += above[cell] * (here - unable[cell])
+                base, unable = grid.share * columns[BASE + label], grid.unable[rank, label, split:]
+                crossed = -short * above[0] * max(base - unable[0], 0.0)
+                for cell in range(bisect(unable, 0, len(unable), base)):
+                    crossed += above[cell] * (base - unable[cell])
                 columns[label] -= crossed

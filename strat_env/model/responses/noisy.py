@@ -3,20 +3,19 @@
 G_y(θ, t) = F_y(t) − E[Φ((u(x) − a)/σ) − Φ((t − a)/σ); l(t) ≤ x < t, label y]
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Real
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr
 
 from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.model.context import Context
-from strat_env.model.registry import OMITTED_AT_DEFAULT, RESPONSES
+from strat_env.model.registry import RESPONSES
 from strat_env.model.responses.aim import Aim
 from strat_env.model.responses.law import Law, LocalShape
-from strat_env.numerics import normal
 from strat_env.numerics.piecewise import PiecewiseCubic, knots_within
 
 # For each context that is in use, its tables by the span that they cover.
@@ -32,7 +31,7 @@ class Noisy(Law):
     """
 
     sigma: float
-    margin: float = field(default=0.0, metadata=OMITTED_AT_DEFAULT)
+    margin: float = 0.0
 
     resolution = 0.0
 
@@ -50,47 +49,46 @@ class Noisy(Law):
         return Aim(sigma=self.sigma, margin=self.margin)
 
     def __call__(self, features: Array, threshold: float, rng: np.random.Generator, context: Context) -> Array:
-        perceived = threshold + self.margin + self.sigma * rng.standard_normal(len(features))
-        moves = (features < perceived) & (context.price(features, perceived) <= context.benefit)
-        return np.where(moves, perceived, features)
+        aims = threshold + self.aim.sample(len(features), rng)
+        moves = (features < aims) & (context.price(features, aims) <= context.benefit)
+        return np.where(moves, aims, features)
 
     def below(self, deployed: Array, evaluated: Array, context: Context) -> Array:
-        return context.population.below(evaluated) - self.crossing(deployed, evaluated, context)
-
-    def crossing(self, deployed: Array, evaluated: Array, context: Context) -> Array:
-        """The agents who move from below t to t or above."""
-        target = deployed + self.margin
-        short = ndtr((evaluated - target) / self.sigma)
-        low = context.lowest(np.maximum(evaluated, target - self._largest_error))
-        high = np.where(evaluated > target + self._largest_error, -np.inf, evaluated)
+        aim = self.aim
+        lowest, highest = aim.span
+        short = aim.cdf(evaluated - deployed)
+        low = context.lowest(np.maximum(evaluated, deployed + lowest))
+        high = np.where(evaluated > deployed + highest, -np.inf, evaluated)
 
         def crosses(features: Array, which: Array) -> Array:
-            return ndtr((context.highest(features) - target[which]) / self.sigma) - short[which]
+            return aim.cdf(context.highest(features) - deployed[which]) - short[which]
 
-        return context.population.expect(crosses, low, high, context.lowest(self._cuts(target)))
+        crossing = context.population.expect(crosses, low, high, context.lowest(deployed[:, None] + aim.cuts))
+        return context.population.below(evaluated) - crossing
 
     def paid(self, deployed: Array, evaluated: Array, context: Context) -> Array:
-        """The rational cost at each perceived threshold z < t, averaged over z.
+        """Averages, over the aims z < t, what rational agents would spend at the threshold z.
 
         That cost jumps as a table's rows fall out of reach. So each such row is charged the benefit, which
         makes it continuous, and that charge is taken off exactly.
         """
-        sigma, target = self.sigma, deployed + self.margin
-        low, high = target - self._largest_error, np.minimum(evaluated, target + self._largest_error)
-        up_to, cuts = ndtr((high - target) / sigma), self._cuts(target)
+        aim = self.aim
+        lowest, highest = aim.span
+        low, high = deployed + lowest, np.minimum(evaluated, deployed + highest)
+        up_to, cuts = aim.cdf(high - deployed), deployed[:, None] + aim.cuts
 
-        def density(perceived: Array, which: Array) -> Array:
-            return normal.density((perceived - target[which]) / sigma) / sigma
+        def density(aims: Array, which: Array) -> Array:
+            return aim.density(aims - deployed[which])
 
         def cannot_afford(features: Array, which: Array) -> Array:
-            return np.maximum(up_to[which] - ndtr((context.highest(features) - target[which]) / sigma), 0)
+            return np.maximum(up_to[which] - aim.cdf(context.highest(features) - deployed[which]), 0)
 
-        charged = self._capped_cost(deployed, context).integral_against(density, low, high, cuts, sigma / 6)
+        charged = self._capped_cost(deployed, context).integral_against(density, low, high, cuts, self.sigma / 2)
         unable = context.population.atoms.expect(cannot_afford, -np.inf, context.lowest(high), context.lowest(cuts))
         return np.maximum(charged - context.benefit * unable.sum(axis=-1), 0)
 
     def local_shape(self, thresholds: Array, context: Context) -> LocalShape:
-        """With a margin of many sigmas it would underflow to a false plateau, so it is kept above e^−200."""
+        """Works in logarithms and keeps the shape above e^−200, lest a margin of many sigmas leave a false plateau."""
         reach = (context.highest(thresholds) - thresholds)[:, None]
         log_stays = np.logaddexp(log_ndtr(-self.margin / self.sigma), log_ndtr((self.margin - reach) / self.sigma))
         log_lands = -0.5 * (self.margin / self.sigma) ** 2 - np.log(self.sigma * np.sqrt(2 * np.pi))
@@ -106,43 +104,36 @@ class Noisy(Law):
         return self.margin + self.sigma * np.linspace(-5, 5, 21)
 
     def newly_rejected(self, thresholds: Array, context: Context) -> Array:
-        """Of those who overshoot by a given amount, the ones for whom that is just affordable."""
+        """Counts, among those who overshoot by each amount, the ones for whom that is only just affordable."""
         if context.reach is None:
             return super().newly_rejected(thresholds, context)
-        ends = np.clip([self.margin - self._largest_error, self.margin + self._largest_error], 0, context.reach)
-        overshoots = np.linspace(ends[0], ends[1], 257)
-        chances = np.diff(ndtr((overshoots - self.margin) / self.sigma))
+        least, most = np.clip(self.aim.span, 0, context.reach)
+        overshoots = np.linspace(least, most, 257)
         features = thresholds[:, None] - context.reach + (overshoots[1:] + overshoots[:-1]) / 2
         slope = context.population.slope
-        return chances @ slope(features) + self._stays(thresholds, context) * slope(thresholds)
+        lost = np.diff(self.aim.cdf(overshoots)) @ slope(features)
+        return lost + self._stays(thresholds, context) * slope(thresholds)
 
     def rejected_jumps(self, thresholds: Array, context: Context, weight: float) -> Array:
         return weight * context.population.atoms.below(thresholds) * self._stays(thresholds, context)
 
-    @property
-    def _largest_error(self) -> float:
-        return normal.TAIL * self.sigma
-
     def _stays(self, thresholds: Array, context: Context) -> Array:
-        """The chance that an agent on the threshold aims below it or out of reach, and so does not move."""
+        """Returns the chance that an agent on the threshold aims below it or out of reach, and so does not move."""
         reach = context.reach or (context.highest(thresholds) - thresholds)[:, None]
-        return ndtr(-self.margin / self.sigma) + (1 - ndtr((reach - self.margin) / self.sigma))
-
-    def _cuts(self, targets: Array) -> Array:
-        return targets[:, None] + self.sigma * normal.CUTS
+        return self.aim.cdf(0) + (1 - self.aim.cdf(reach))
 
     def _capped_cost(self, deployed: Array, context: Context) -> PiecewiseCubic:
-        """A table over every perceived threshold. The one for the allowed range is kept."""
+        """Returns a table over every aim. The one for the allowed range is kept."""
         low, high = context.thresholds
         ends = deployed.min(initial=low), deployed.max(initial=high)
-        span = ends[0] + self.margin - self._largest_error, ends[1] + self.margin + self._largest_error
+        span = ends[0] + self.aim.span[0], ends[1] + self.aim.span[1]
         kept = _capped_costs.setdefault(context, {}) if ends == (low, high) else {}
         if span not in kept:
             population = context.population
 
-            def cost(perceived: Array) -> Array:
-                unable = population.atoms.below(context.lowest(perceived)).sum(axis=-1)
-                return (context.cost_of_reaching(perceived) + context.benefit * unable)[:, None]
+            def cost(aims: Array) -> Array:
+                unable = population.atoms.below(context.lowest(aims)).sum(axis=-1)
+                return (context.cost_of_reaching(aims) + context.benefit * unable)[:, None]
 
             knots = knots_within(*span, 16, population.knots, context.highest(population.knots))
             kept[span] = PiecewiseCubic.fit(cost, knots, *population.table_tolerances)
