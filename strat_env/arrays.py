@@ -14,12 +14,12 @@ def floats(values: ArrayLike) -> Array:
 
 
 def flatten(*values: ArrayLike) -> tuple[tuple[int, ...], list[Array]]:
-    """The common shape of some arrays, and each of them broadcast to it and made one-dimensional."""
+    """Returns the common shape of some arrays, and each of them broadcast to it and made one-dimensional."""
     broadcast = np.broadcast_arrays(*map(floats, values))
     return broadcast[0].shape, [array.ravel() for array in broadcast]
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Array:
-    """A share of a whole, which is 0 where the whole is empty."""
+    """Returns a share of a whole, which is 0 where the whole is empty."""
     top, bottom = np.broadcast_arrays(floats(numerator), floats(denominator))
     return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom > 0)

@@ -21,7 +21,7 @@ def _or_gaussian(scenario: Scenario | None) -> Scenario:
 
 
 def check_cost(cost: Cost, scenario: Scenario | None = None) -> None:
-    """That it takes arrays and is a valid cost, over the scenario's scores (by default the Gaussian presets')."""
+    """Checks that it takes arrays and is a valid cost, over the scenario's scores or the Gaussian presets'."""
     try:
         check = check_valid_cost(replace(_or_gaussian(scenario), cost=cost))
     except ValueError as error:
@@ -31,7 +31,7 @@ def check_cost(cost: Cost, scenario: Scenario | None = None) -> None:
 
 
 def check_response(response: Response, scenario: Scenario | None = None) -> None:
-    """That it gives one finite report per agent, leaves its input alone, draws only from the generator that
+    """Checks that it gives one finite report per agent, leaves its input alone, draws only from the generator that
     it is handed, and agrees with its closed forms if it has any."""
     base = _or_gaussian(scenario).game.cohorts[0].context
     features, labels = base.population.sample(_AGENTS, np.random.default_rng(0))
@@ -69,7 +69,9 @@ def _check_forms(
         if claimed.shape != simulated.shape:
             raise AssertionError(f"{name} has the shape {claimed.shape}, and should have {simulated.shape}")
         allowed = _STANDARD_ERRORS * (sample.std(axis=-1) / _AGENTS**0.5 + max(float(sample.max()), 1) / _AGENTS)
-        for at in np.argwhere(~(np.abs(claimed - simulated) <= allowed))[:1]:
+        wrong = np.argwhere(~(np.abs(claimed - simulated) <= allowed))
+        if len(wrong):
+            at = wrong[0]
             raise AssertionError(
                 f"{name}(deployed={threshold:.6g}, evaluated={evaluated[at[0]]:.6g}) is {claimed[at[0]]}, "
                 f"but the simulator gives {simulated[at[0]]}"

@@ -7,7 +7,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 
-from strat_env.envs.vector import BatchEnv
+from strat_env.envs.batch import StrategicVectorEnv
 from strat_env.sb3 import StratVecEnv
 
 
@@ -96,7 +96,7 @@ def test_an_attribute_is_set_on_the_chosen_environments_alone_or_refused(name):
 
 @pytest.mark.parametrize("name", ["Noisy-v0", "Linear-v0"])
 def test_our_ids_run_on_their_native_vector_environments(name):
-    assert isinstance(StratVecEnv(f"StratEnv/{name}", 2).vector, BatchEnv)
+    assert isinstance(StratVecEnv(f"StratEnv/{name}", 2).vector, StrategicVectorEnv)
 
 
 def test_a_method_acts_on_the_chosen_environments_alone_or_is_refused():

@@ -17,7 +17,7 @@ class Atoms(Distribution):
     table_tolerances = (5e-7, 5e-7)
 
     def __init__(self, values: Array, masses: Array) -> None:
-        """`values` are sorted and distinct."""
+        """Takes `values` that are sorted and distinct."""
         self.values = values
         self.masses = masses / masses.sum()
         # Summed before scaling, so that counts of rows stay whole and tied risks stay tied.
@@ -77,11 +77,8 @@ class _Condensed(Atoms):
     """
 
     def __init__(self, whole: Atoms) -> None:
-        self.values, self.masses, self._cumulative = values, masses, _ = (
-            whole.values,
-            whole.masses,
-            whole._cumulative,
-        )
+        values, masses = whole.values, whole.masses
+        self.values, self.masses, self._cumulative = values, masses, whole._cumulative
         levels = np.linspace(0, 1, max(100, int(len(values) ** 0.5 / 2)))
         central = whole.quantile(np.array([0.005, 0.995]))
         by_width = [low + (high - low) * levels for low, high in (values[[0, -1]], central)]

@@ -71,7 +71,7 @@ class _SameQuantile:
 
 
 def responses_for(population: Population, target: Callable[[float], Population]) -> list[tuple[Response, Share]]:
-    """The `responses` of a scenario in which a threshold θ turns `population` into `target(θ)`."""
+    """Returns the `responses` of a scenario in which a threshold θ turns `population` into `target(θ)`."""
     if population.has_atoms:
         raise ValueError("the base population must be continuous: tied rows have no quantile of their own")
     return [(_SameQuantile(population, target, label), _HasLabel(label)) for label in (0, 1)]

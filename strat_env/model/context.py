@@ -51,7 +51,7 @@ class Context(Mobility):
         return self.population.label_shares @ [self.cost_from(label, lowest, reports) for label in (0, 1)]
 
     def densities_beside(self, points: Array) -> tuple[Array, Array]:
-        """The base population's, just below and just above each point."""
+        """Returns the base population's densities just below and just above each point."""
         nudge = 10 * rounding_within(*self.thresholds)
         return self.population.density(points - nudge), self.population.density(points + nudge)
 

@@ -53,12 +53,12 @@ def checked_spread(name: str, spread: object) -> float:
 
 
 def benefit_factors(spread: float) -> Array:
-    """What the benefit is multiplied by in each of the nine equally likely benefit classes."""
+    """Returns what the benefit is multiplied by in each of the nine equally likely benefit classes."""
     return np.exp(spread * ndtri((np.arange(9) + 0.5) / 9))
 
 
 def is_power(cost: object) -> TypeGuard[PowerCost]:
-    """A subclass may charge otherwise, so it is a user's cost."""
+    """Says whether it is the built-in cost. A subclass may charge otherwise, so it counts as a user's."""
     return type(cost) is PowerCost
 
 
@@ -82,15 +82,15 @@ class Mobility:
             return np.broadcast_to(floats(self.cost(start, end)), start.shape)
 
     def highest(self, features: ArrayLike) -> Array:
-        """u(x): the highest report that each feature can afford."""
+        """Returns u(x), the highest report that each feature can afford."""
         return self._limit(floats(features), 1, self.price)
 
     def lowest(self, reports: ArrayLike) -> Array:
-        """l(t): the lowest feature from which each report is affordable."""
+        """Returns l(t), the lowest feature from which each report is affordable."""
         return self._limit(floats(reports), -1, lambda report, feature: self.price(feature, report))
 
     def farthest(self, reports: ArrayLike) -> Array:
-        """d(t): the highest feature from which each report is affordable."""
+        """Returns d(t), the highest feature from which each report is affordable."""
         return self._limit(floats(reports), 1, lambda report, feature: self.price(feature, report))
 
     def _limit(self, origins: Array, direction: int, price: Cost) -> Array:
@@ -115,21 +115,21 @@ class PooledMobility:
     """The furthest moves that any agent can afford: what a learner that knows the cost is told."""
 
     def __init__(self, groups: Sequence[Sequence[Mobility]]) -> None:
-        """For each group, its benefit classes in order."""
+        """Takes each group's benefit classes, in order."""
         # A subclass, as a response's context is, would hand the learner the population and its labels too.
-        self._groups = [[Mobility(one.cost, one.benefit) for one in classes] for classes in groups]
+        self._groups = [[Mobility(mobility.cost, mobility.benefit) for mobility in classes] for classes in groups]
         self._mobility = [classes[-1] for classes in self._groups]
 
     @property
     def typical(self) -> "PooledMobility":
-        """Of the agents with the median benefit, which is the scenario's `benefit`."""
+        """The moves of the agents with the median benefit, which is the scenario's `benefit`."""
         return PooledMobility([[classes[len(classes) // 2]] for classes in self._groups])
 
     def highest(self, features: ArrayLike) -> Array:
-        return np.max([one.highest(features) for one in self._mobility], axis=0)
+        return np.max([mobility.highest(features) for mobility in self._mobility], axis=0)
 
     def lowest(self, reports: ArrayLike) -> Array:
-        return np.min([one.lowest(reports) for one in self._mobility], axis=0)
+        return np.min([mobility.lowest(reports) for mobility in self._mobility], axis=0)
 
     def farthest(self, reports: ArrayLike) -> Array:
-        return np.max([one.farthest(reports) for one in self._mobility], axis=0)
+        return np.max([mobility.farthest(reports) for mobility in self._mobility], axis=0)

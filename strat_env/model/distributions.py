@@ -33,30 +33,30 @@ class Distribution(ABC):
     @property
     @abstractmethod
     def knots(self) -> Array:
-        """Sorted points that span the mass, between which the distribution is smooth."""
+        """The sorted points that span the mass, between which the distribution is smooth."""
 
     @abstractmethod
     def below(self, points: Array) -> Array:
-        """P(x < point)."""
+        """Returns P(x < point)."""
 
     @abstractmethod
     def density(self, points: Array) -> Array:
-        """The density; for a distribution of atoms, the mass at each point."""
+        """Returns the density or, for a distribution of atoms, the mass at each point."""
 
     @abstractmethod
     def slope(self, points: Array) -> Array:
-        """The derivative of `below`; NaN if that is made of steps."""
+        """Returns the derivative of `below`, which is NaN if that is made of steps."""
 
     @abstractmethod
     def quantile(self, levels: Array) -> Array: ...
 
     @abstractmethod
     def expect(self, integrand: Integrand, low: Array, high: Array, cuts: Array | None = None) -> Array:
-        """The integrand must be smooth between the points in its interval's row of `cuts`."""
+        """Returns E[g(x) · 1{low ≤ x < high}]. The integrand must be smooth between the points in its row of `cuts`."""
 
     @abstractmethod
     def reweighted(self, weight: Callable[[Array], Array]) -> tuple[float, "Distribution"]:
-        """E[weight(x)], and the distribution whose density is this one's times the weight."""
+        """Returns E[weight(x)], and the distribution whose density is this one's times the weight."""
 
     def mass(self, low: Array, high: Array) -> Array:
         """Returns P(low ≤ x < high)."""
@@ -67,15 +67,15 @@ class Distribution(ABC):
         return self.expect(lambda points, which: high[which] - points, low, high)
 
     def underflows(self, low: Array, high: Array) -> Array:
-        """Whether a mass of 0.0 between these points may be a positive one that floats cannot hold."""
+        """Says whether a mass of 0.0 between these points may be a positive one that floats cannot hold."""
         return np.zeros(np.shape(low), dtype=bool)
 
     def far_lower_tail(self) -> Array | None:
-        """The quantiles at 1000·FAR_TAIL and FAR_TAIL, if there is no lowest value."""
+        """Returns the quantiles at 1000·FAR_TAIL and FAR_TAIL, if there is no lowest value."""
         return None
 
     def condensed(self) -> "Distribution":
-        """A stand-in whose `expect` is quick, at an error of about 1e-6 or less."""
+        """Returns a stand-in whose `expect` is quick, at an error of about 1e-6 or less."""
         return self
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
@@ -132,7 +132,7 @@ class FromScipy(Continuous):
         return {"distribution": family.name} | {key: floats(value).tolist() for key, value in given.items()}
 
     def has_a_name(self) -> bool:
-        """Whether `arguments` is enough to build it again."""
+        """Says whether `arguments` is enough to build it again."""
         family = self.source.dist if self.is_frozen else None
         return family is not None and type(family) is type(getattr(stats, family.name, None))
 
@@ -280,7 +280,7 @@ class Reweighted(Continuous):
         return self._base.density(points) * self._weight(points) / self.total
 
     def quantile(self, levels: Array) -> Array:
-        """Exact at the knots and linear between them: agents are drawn from the whole, not from a part."""
+        """Interpolates between the knots, which will do, since agents are drawn from the whole and not from a part."""
         return np.interp(levels, ratio(self._cumulative, self.total), self._knots)
 
     def underflows(self, low: Array, high: Array) -> Array:

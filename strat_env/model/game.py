@@ -55,13 +55,15 @@ class Cohort:
             size, population = whole.part(share) if callable(share) else (share, whole)
             classes = self.classes if law.reads_benefit else [self.context]
             weight = size * self.share / len(classes)
-            for rank, of_class in enumerate(classes if weight > 0 else []):
+            if weight == 0:
+                continue
+            for rank, of_class in enumerate(classes):
                 context = replace(of_class, population=population)
                 own = law.for_segment(whole, share, context, rank, len(classes))
                 yield Segment(group, weight, response, own, context)
 
     def burden(self, thresholds: Array) -> Array:
-        """E[c(x, θ) · 1{x < θ, label 1, this group}]."""
+        """Returns E[c(x, θ) · 1{x < θ, label 1, this group}]."""
         context = self.context
         total = context.cost_from(1, np.full(len(thresholds), -np.inf), thresholds)
         if self._tail is not None:
@@ -71,7 +73,7 @@ class Cohort:
 
     @cached_property
     def _tail(self) -> tuple[float, float] | None:
-        """Where quadrature stops, and the power of 1/probability at which the cost grows beyond it."""
+        """The point where quadrature stops, and the power of 1/probability at which the cost grows beyond it."""
         points = self.context.population.distributions[1].far_lower_tail()
         if points is None or not self.context.population.label_shares[1]:
             return None
@@ -110,7 +112,7 @@ class Segment:
         return self.weight * self.law.paid(deployed, evaluated, self.context)
 
     def totals(self, thresholds: Array) -> Array:
-        """Of shape (thresholds, columns). The burden is the cohort's, and is left at 0."""
+        """Returns the totals by threshold and column. The burden is the cohort's, and is left at 0."""
         totals = np.zeros((len(thresholds), len(_COLUMNS)))
         totals[:, REJECTED] = self.below(thresholds, thresholds)
         paid = self.paid(np.tile(thresholds, 2), np.append(np.full(len(thresholds), np.inf), thresholds))
@@ -121,11 +123,11 @@ class Segment:
         return self.weight * self.context.population.below(points)
 
     def base_jumps(self, points: Array) -> Array:
-        """The part of `base` that is a step function."""
+        """Returns the part of `base` that is a step function."""
         return self.weight * self.context.population.atoms.below(points)
 
     def rejected_jumps(self, thresholds: Array) -> Array:
-        """What is left of `below(θ, θ)`, less this, is continuous. Only for a segment with an aim."""
+        """Returns the part of `below(θ, θ)` that is a step function, for a segment with an aim."""
         return self.law.rejected_jumps(thresholds, self.context, self.weight)
 
 
@@ -136,13 +138,13 @@ class Game:
         self.width = self.high - self.low
         self.loss = loss
         self.group_names = tuple(cohort.name for cohort in cohorts if cohort.name)
-        self.group_shares = np.array([one.share * one.context.population.label_shares for one in cohorts])
+        self.group_shares = np.array([cohort.share * cohort.context.population.label_shares for cohort in cohorts])
         self.label_shares = self.group_shares.sum(axis=0)
-        self.population = PooledPopulation([(one.share, one.context.population) for one in cohorts])
+        self.population = PooledPopulation([(cohort.share, cohort.context.population) for cohort in cohorts])
         self.mobility = PooledMobility([cohort.classes for cohort in cohorts])
         self.exact = all(law.exact for cohort in cohorts for law, share in cohort.laws if share != 0)
         self.has_atoms = self.population.has_atoms
-        self.has_dynamics = any(one.dynamics for one in cohorts)
+        self.has_dynamics = any(cohort.dynamics for cohort in cohorts)
         self.rounding = rounding_within(*thresholds)
         # A row this little below an edge counts as on it, and so belongs to the bin above.
         self.edge_slack = self.rounding if self.has_atoms else 0.0
@@ -152,45 +154,45 @@ class Game:
         return [segment for group, cohort in enumerate(self.cohorts) for segment in cohort.segments(group)]
 
     def of_group(self, index: int) -> "Game":
-        """The game of one group alone, with the same range and loss. Its figures are means over that group."""
+        """Returns the game of one group alone, with the same range and loss. Its figures are means over that group."""
         return self._groups_alone[index]
 
     @cached_property
     def _groups_alone(self) -> list["Game"]:
         if len(self.cohorts) == 1:
             return [self]
-        return [Game([replace(one, share=1.0)], self.thresholds, self.loss) for one in self.cohorts]
+        return [Game([replace(cohort, share=1.0)], self.thresholds, self.loss) for cohort in self.cohorts]
 
     @cached_property
     def condensed(self) -> "Game":
-        """This game for work in bulk. On a large table its integrals are within about 1e-6, not exact."""
-        populations = [one.context.population for one in self.cohorts]
-        if all(one.condensed() is one for one in populations):
+        """The game for work in bulk. On a large table its integrals are within about 1e-6, not exact."""
+        populations = [cohort.context.population for cohort in self.cohorts]
+        if all(population.condensed() is population for population in populations):
             return self
 
         def condensed(context: Context) -> Context:
             return replace(context, population=context.population.condensed())
 
-        cohorts = [replace(one, context=condensed(one.context)) for one in self.cohorts]
+        cohorts = [replace(cohort, context=condensed(cohort.context)) for cohort in self.cohorts]
         game = Game(cohorts, self.thresholds, self.loss)
-        game.segments = [replace(one, context=condensed(one.context)) for one in self.segments]
+        game.segments = [replace(segment, context=condensed(segment.context)) for segment in self.segments]
         return game
 
     def over(self, low: float, high: float) -> "Game":
-        """This game with a part of its range."""
+        """Returns this game with a part of its range."""
         narrower = Game(self.cohorts, (low, high), self.loss)
         narrower.segments = self.segments
         return narrower
 
     def landmarks(self, every_class: bool = True) -> list[Array]:
-        """Thresholds near which a figure may bend sharply: the knots, and where they come within reach.
+        """Returns thresholds near which a figure may bend sharply: the knots, and where they come within reach.
 
         Without `every_class`, the median benefit stands for all.
         """
         contexts = [
-            one.context
-            for one in self.segments
-            if every_class or one.context.benefit == self.cohorts[one.group].context.benefit
+            segment.context
+            for segment in self.segments
+            if every_class or segment.context.benefit == self.cohorts[segment.group].context.benefit
         ]
         return [points for context in contexts for points in with_reach(context, context.population.knots)]
 
@@ -199,11 +201,11 @@ class Game:
         return self.steps_of(self.cohorts)
 
     def steps_of(self, cohorts: Sequence[Cohort]) -> Array:
-        """The thresholds in the range just above which a table's rows are rejected or fall out of reach."""
+        """Returns the thresholds in the range just above which a table's rows are rejected or fall out of reach."""
         found = [np.empty(0)]
         for cohort in cohorts:
-            for one in cohort.context.population.distributions:
-                rows = one.atom_values
+            for distribution in cohort.context.population.distributions:
+                rows = distribution.atom_values
                 found += [rows, *(with_reach(context, rows)[1] for context in cohort.classes if len(rows))]
         steps = np.concatenate(found)
         steps = np.unique(steps[(steps >= self.low - self.rounding) & (steps <= self.high)])
@@ -211,7 +213,7 @@ class Game:
         return steps[np.diff(steps, prepend=-np.inf) > self.rounding]
 
     def below(self, deployed: Array, evaluated: Array) -> Array:
-        return total(one.below(deployed, evaluated) for one in self.segments)
+        return total(segment.below(deployed, evaluated) for segment in self.segments)
 
     def decoupled_risk(self, deployed: Array, evaluated: Array) -> Array:
         return self.loss.risk(self.below(deployed, evaluated), self.label_shares)
@@ -223,15 +225,17 @@ class Game:
         return self.loss.risk(self.population.below(thresholds), self.label_shares)
 
     def burden(self, thresholds: Array) -> Array:
-        return ratio(total(one.burden(thresholds) for one in self.cohorts), self.label_shares[1])
+        return ratio(total(cohort.burden(thresholds) for cohort in self.cohorts), self.label_shares[1])
 
     def standard_error(self, thresholds: Array) -> Array:
-        """Of the risk; 0 unless a response is sampled."""
-        variance = total(one.weight**2 * one.law.variance(thresholds, one.context) for one in self.segments)
+        """Returns the standard error of the risk, which is 0 unless a response is sampled."""
+        variance = total(
+            segment.weight**2 * segment.law.variance(thresholds, segment.context) for segment in self.segments
+        )
         return np.sqrt(variance @ np.square([self.loss.false_accept, self.loss.false_reject]))
 
     def totals(self, thresholds: Array) -> Array:
-        """Of shape (thresholds, groups, columns)."""
+        """Returns the totals by threshold, group and column."""
         totals = np.zeros((len(thresholds), len(self.cohorts), len(_COLUMNS)))
         for group, cohort in enumerate(self.cohorts):
             totals[:, group, BURDEN] = cohort.burden(thresholds)

@@ -20,13 +20,13 @@ class Loss:
         checks.number("false_reject", self.false_reject, above=0)
 
     def of_rejecting(self, masses: Array) -> Array:
-        """How much the risk rises when these masses, with the labels on the last axis, are rejected."""
+        """Returns how much the risk rises when these masses, with the labels on the last axis, are rejected."""
         return self.false_reject * masses[..., 1] - self.false_accept * masses[..., 0]
 
     def risk(self, rejected: Array, label_shares: Array) -> Array:
         return np.maximum(self.of_rejecting(rejected) + self.false_accept * label_shares[..., 0], 0)
 
     def one_risk(self, rejected: Array, label_shares: Array) -> float:
-        """`risk` for one pair of each, in Python numbers, which is several times faster."""
+        """Returns `risk` for one pair of each, in Python numbers, which is several times faster."""
         negatives, positives = rejected.tolist()
         return float(max(self.false_reject * positives + self.false_accept * (label_shares.item(0) - negatives), 0))

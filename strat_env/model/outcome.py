@@ -47,7 +47,7 @@ def name_totals(totals: Array, false_accept: float, false_reject: float, figures
 
 
 def places(names: Sequence[str], more: Sequence[str] = ()) -> dict[str, tuple[int, int]]:
-    """Each key of info, with whose figure it is (0 for everybody's, then the groups') and which."""
+    """Returns each key of info, with whose figure it is (0 for everybody's, then the groups') and which."""
     found = {key: (0, FIGURES.index(key)) for key in (*WHOLE_KEYS, *more)}
     for group, name in enumerate(names, 1):
         found |= {
@@ -57,7 +57,7 @@ def places(names: Sequence[str], more: Sequence[str] = ()) -> dict[str, tuple[in
 
 
 def named_figures(figures: Array, group_shares: Array, loss: Loss, names: Sequence[str]) -> dict[str, Array]:
-    """`figures` has shape (n, groups, 5 or more), and `group_shares` (groups, 2) or (n, groups, 2)."""
+    """Names totals of shape (n, groups, 5 or more). `group_shares` has the shape (groups, 2) or (n, groups, 2)."""
     totals = np.zeros((len(figures), figures.shape[1] + 1, TOTALS))
     totals[:, 1:, :SHARE_0], totals[:, 1:, SHARE_0:SCORE] = figures[..., :SHARE_0], group_shares
     totals[:, 0] = totals.sum(axis=1)

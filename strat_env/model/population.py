@@ -50,66 +50,69 @@ class Population:
 
     @property
     def knots(self) -> Array:
-        return np.unique(np.concatenate([one.knots for one in self.distributions]))
+        return np.unique(np.concatenate([distribution.knots for distribution in self.distributions]))
 
     def _by_label(self, quantity: Callable[[Distribution], Array]) -> Array:
-        return np.stack([quantity(one) for one in self.distributions], axis=-1) * self.label_shares
+        return np.stack([quantity(distribution) for distribution in self.distributions], axis=-1) * self.label_shares
 
     def below(self, points: ArrayLike) -> Array:
-        return self._by_label(lambda one: one.below(floats(points)))
+        return self._by_label(lambda distribution: distribution.below(floats(points)))
 
     def mass(self, low: ArrayLike, high: ArrayLike) -> Array:
-        """P(low ≤ x < high, label y)."""
-        return self._by_label(lambda one: one.mass(floats(low), floats(high)))
+        """Returns P(low ≤ x < high, label y)."""
+        return self._by_label(lambda distribution: distribution.mass(floats(low), floats(high)))
 
     def density(self, points: ArrayLike) -> Array:
-        return self._by_label(lambda one: one.density(floats(points)))
+        return self._by_label(lambda distribution: distribution.density(floats(points)))
 
     def slope(self, points: ArrayLike) -> Array:
-        return self._by_label(lambda one: one.slope(floats(points)))
+        return self._by_label(lambda distribution: distribution.slope(floats(points)))
 
     def expect(self, integrand: Integrand, low: ArrayLike, high: ArrayLike, cuts: Array | None = None) -> Array:
-        """E[integrand(x, i) · 1{low ≤ x < high, label y}], where i indexes the flattened intervals."""
+        """Returns E[integrand(x, i) · 1{low ≤ x < high, label y}], where i indexes the flattened intervals."""
         shape, (start, end) = flatten(low, high)
-        return self._by_label(lambda one: one.expect(integrand, start, end, cuts)).reshape(*shape, 2)
+        return self._by_label(lambda distribution: distribution.expect(integrand, start, end, cuts)).reshape(*shape, 2)
 
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Features and labels."""
+        """Draws the features and the labels of so many agents."""
         labels = (rng.random(count) < self.label_shares[1]).astype(np.int8)
         features = np.empty(count)
-        for label, one in enumerate(self.distributions):
-            features[labels == label] = one.sample(int((labels == label).sum()), rng)
+        for label, distribution in enumerate(self.distributions):
+            features[labels == label] = distribution.sample(int((labels == label).sum()), rng)
         return features, labels
 
     def part(self, share: Callable[[Array, Array], Array]) -> tuple[float, "Population"]:
-        """The size and the population of the part that holds `share(x, y)` of each kind of agent."""
-        parts = [one.reweighted(_ShareOfLabel(share, label)) for label, one in enumerate(self.distributions)]
+        """Returns the size and the population of the part that holds `share(x, y)` of each kind of agent."""
+        parts = [
+            distribution.reweighted(_ShareOfLabel(share, label))
+            for label, distribution in enumerate(self.distributions)
+        ]
         masses = self.label_shares * [size for size, _ in parts]
         return float(masses.sum()), Population(parts[0][1], parts[1][1], float(ratio(masses[1], masses.sum())))
 
     def condensed(self) -> "Population":
-        """Itself, unless it has so many rows that a stand-in integrates faster."""
-        negative, positive = (one.condensed() for one in self.distributions)
+        """Returns itself, unless it has so many rows that a stand-in integrates faster."""
+        negative, positive = (distribution.condensed() for distribution in self.distributions)
         is_same = (negative, positive) == self.distributions
         return self if is_same else Population(negative, positive, float(self.label_shares[1]))
 
     def to_dict(self) -> dict[str, Any]:
         data: dict[str, Any] = {"positive_rate": float(self.label_shares[1])}
-        for name, one in zip(("negative", "positive"), self.distributions, strict=True):
-            if not (isinstance(one, FromScipy) and one.has_a_name()):
+        for name, distribution in zip(("negative", "positive"), self.distributions, strict=True):
+            if not (isinstance(distribution, FromScipy) and distribution.has_a_name()):
                 raise ValueError(f"the {name} distribution has no scipy.stats name, so it is not plain data")
-            data[name] = one.arguments()
+            data[name] = distribution.arguments()
         return data
 
     def identity(self) -> Any:
-        """Plain data that is equal for equal populations."""
+        """Returns plain data that is equal for equal populations."""
         try:
             return self.to_dict()
         except ValueError:
             levels = np.linspace(0.01, 0.99, 15)
             return [
                 float(self.label_shares[1]),
-                *(one.quantile(levels).tolist() for one in self.distributions),
+                *(distribution.quantile(levels).tolist() for distribution in self.distributions),
             ]
 
     def __eq__(self, other: object) -> bool:
@@ -157,13 +160,13 @@ class PooledPopulation:
         return np.sum([share * part.slope(points) for share, part in self._parts], axis=0)
 
     def sample_between(self, label: int, low: float, high: float, count: int, rng: np.random.Generator) -> Array:
-        """True features of agents with this label and low ≤ x < high."""
+        """Returns true features of agents with this label and low ≤ x < high."""
         distributions = [part.distributions[label] for _, part in self._parts]
-        levels = np.array([one.below(np.array([low, high])) for one in distributions])
+        levels = np.array([distribution.below(np.array([low, high])) for distribution in distributions])
         masses = np.diff(levels)[:, 0] * [share * part.label_shares[label] for share, part in self._parts]
         counts = rng.multinomial(count, masses / masses.sum())
         drawn = [
-            one.quantile(rng.uniform(start, end, size))
-            for one, (start, end), size in zip(distributions, levels, counts, strict=True)
+            distribution.quantile(rng.uniform(start, end, size))
+            for distribution, (start, end), size in zip(distributions, levels, counts, strict=True)
         ]
         return np.clip(np.concatenate(drawn), low, np.nextafter(high, -np.inf))

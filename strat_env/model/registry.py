@@ -63,21 +63,21 @@ class Registry:
         parameters = list(inspect.signature(entry).parameters.values())
         if not isinstance(entry, type):
             parameters = parameters[self._arguments :]
-        if all(one.kind is not one.VAR_KEYWORD for one in parameters):
-            named = [one.name for one in parameters]
+        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
+            named = [parameter.name for parameter in parameters]
             for key in keywords.keys() - named:
                 others = ["type", "share"] if self._kind == "response" else ["type"]
                 raise checks.unknown(f"key of the {self._kind} {name!r}:", key, named + others)
-        for one in parameters:
-            required = one.default is one.empty and one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
-            if required and one.name not in keywords:
-                raise ValueError(f"the {self._kind} {name!r} needs the key {one.name!r}")
+        for parameter in parameters:
+            takes_many = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            if parameter.default is parameter.empty and not takes_many and parameter.name not in keywords:
+                raise ValueError(f"the {self._kind} {name!r} needs the key {parameter.name!r}")
         if isinstance(entry, type):
             return entry(**keywords)
         return _WithKeywords(entry, dict(keywords)) if keywords else entry
 
     def describe(self, value: Any) -> dict[str, Any]:
-        """The plain data from which `build` makes this value."""
+        """Returns the plain data from which `build` makes this value."""
         for name, entry in self.entries.items():
             if value is entry:
                 return {"type": name}

@@ -74,12 +74,12 @@ class Scenario:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Scenario":
-        """From plain data, laid out as a scenario file is."""
+        """Makes a scenario from plain data, laid out as a scenario file is."""
         return cls(**_scenario_files.fields_from_data(data, Path()))
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Scenario":
-        """From a TOML file. A table that it names is found relative to it."""
+        """Reads a TOML file. A table that it names is found relative to it."""
         data = _text_files.read_toml(Path(path))
         try:
             return cls(**_scenario_files.fields_from_data(data, Path(path).parent))
@@ -91,23 +91,23 @@ class Scenario:
         return dict(_scenario_files.data_from_fields(self.__getstate__()))
 
     def risk(self, theta: ArrayLike) -> Array:
-        """The error rate of a threshold on the distribution that it induces."""
+        """Returns the error rate of a threshold on the distribution that it induces."""
         return self._broadcast(self.game.risk, theta)
 
     def decoupled_risk(self, deployed: ArrayLike, evaluated: ArrayLike) -> Array:
-        """The error rate of one threshold on the distribution that another induces."""
+        """Returns the error rate of one threshold on the distribution that another induces."""
         return self._broadcast(self.game.decoupled_risk, deployed, evaluated)
 
     def burden(self, theta: ArrayLike) -> Array:
-        """The mean cost of reaching the threshold for agents with label 1, whether or not they pay it."""
+        """Returns the mean cost of reaching the threshold for agents with label 1, whether or not they pay it."""
         return self._broadcast(self.game.burden, theta)
 
     def standard_error(self, theta: ArrayLike) -> Array:
-        """Of `risk`. It is 0 unless a user's response has to be sampled."""
+        """Returns the standard error of `risk`. It is 0 unless a user's response has to be sampled."""
         return self._broadcast(self.game.standard_error, theta)
 
     def outcome(self, theta: float) -> dict[str, float]:
-        """Risk, burden, spent and wasted, and each group's figures, under the keys of a step's info."""
+        """Returns risk, burden, spent and wasted, and each group's figures, under the keys of a step's info."""
         game = self.game.condensed
         totals = game.totals(np.array([self.mirror(checks.number("the threshold", theta))]))
         named = named_figures(totals, game.group_shares, game.loss, game.group_names)
@@ -126,7 +126,7 @@ class Scenario:
 
     @cached_property
     def sign(self) -> int:
-        """-1 if lower scores are better, else 1."""
+        """The direction of the score, which is -1 if lower scores are better and otherwise 1."""
         for population in self.populations:
             _require_type("population", population, Population)
         signs = {population.sign for population in self.populations}
@@ -142,16 +142,18 @@ class Scenario:
         return self.sign < 0
 
     def mirror(self, scores: Scores) -> Scores:
-        """Internal: from the score's own units to the game's axis, or back. See `direction.mirrored`."""
+        """Converts between the score's own units and the game's axis, on which higher is better. It is internal."""
         return mirrored(scores, self.sign)
 
     @cached_property
     def game(self) -> Game:
-        """Internal: the form that the solver and the environments compute with."""
+        """The form that the solver and the environments compute with. It is internal."""
         thresholds, groups = self.mirror(self.thresholds), self._all_groups()
         checks.count("the number of groups", len(groups), limit=limits.GROUPS)
         whole = require_whole("groups", [share for _, share, _, _ in groups])
-        given = [one for one in (self.dynamics, *(group.dynamics for group in self.groups)) if one is not None]
+        given = [
+            dynamics for dynamics in (self.dynamics, *(group.dynamics for group in self.groups)) if dynamics is not None
+        ]
         for dynamics in given:
             _require_type("dynamics", dynamics, Dynamics)
 

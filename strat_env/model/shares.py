@@ -27,7 +27,7 @@ def with_shares(responses: Responses | Response) -> tuple[tuple[Response, Share]
 
 
 def constant_shares(responses: Sequence[tuple[Response, Share]]) -> list[float] | None:
-    """The shares, scaled to sum to exactly 1, unless one of them is a function."""
+    """Returns the shares, scaled to sum to exactly 1, unless one of them is a function."""
     shares = [share for _, share in responses if not callable(share)]
     if len(shares) < len(responses):
         return None
@@ -41,11 +41,16 @@ def normalised(
     constant = constant_shares(responses)
     if constant is not None:
         return tuple((response, share) for (response, _), share in zip(responses, constant, strict=True))
-    features = np.concatenate([one.quantile(np.linspace(1e-4, 1 - 1e-4, 201)) for one in population.distributions])
+    features = np.concatenate(
+        [distribution.quantile(np.linspace(1e-4, 1 - 1e-4, 201)) for distribution in population.distributions]
+    )
     labels = np.repeat([0, 1], 201)
     with checks.users_code("a share must take arrays of features and labels"):
-        shares = np.array([np.ones(402) * (s(features, labels) if callable(s) else s) for _, s in responses])
-    for at in np.flatnonzero(~(np.abs(shares.sum(axis=0) - 1) <= _SHARE_TOLERANCE) | (shares < 0).any(axis=0))[:1]:
+        given = [share(features, labels) if callable(share) else share for _, share in responses]
+        shares = np.array([np.broadcast_to(share, features.shape) for share in given], dtype=float)
+    is_right = (np.abs(shares.sum(axis=0) - 1) <= _SHARE_TOLERANCE) & (shares >= 0).all(axis=0)
+    if not is_right.all():
+        at = np.argmin(is_right)
         raise ValueError(
             f"the shares of the responses must be at least 0 and sum to 1, but for the feature "
             f"{features[at]:g} and label {labels[at]} they are {shares[:, at].round(6).tolist()}"

@@ -90,7 +90,7 @@ class Oracle:
         return np.inf if self.budget is None else max(self.budget - self.queries, 0)
 
     def upright(self) -> "Oracle":
-        """Internal: where lower scores are better, an oracle for minus the score, as learners see it."""
+        """Returns the oracle as learners see it, which is for minus the score where lower is better. It is internal."""
         if self._sign > 0:
             return self
         upright = copy(self)
@@ -98,7 +98,7 @@ class Oracle:
         return upright
 
     def query(self, features: ArrayLike, threshold: float, labels: ArrayLike | None = None) -> Array:
-        """A label that is not given, and the group, are drawn as they occur at that feature."""
+        """Returns a report for each feature. A group, and a label that is not given, are drawn as they occur there."""
         given = np.asarray(mirrored(floats(features), self._sign))
         upright = mirrored(checks.number("the threshold", threshold), self._sign)
         if not np.isfinite(given).all():
@@ -127,14 +127,16 @@ class Oracle:
 def _draw_kinds(
     game: Game, features: Array, labels: Array | None, rng: np.random.Generator
 ) -> tuple[Array | None, Array]:
-    """Each agent's group (None if there is only one) and label, given what is known of the agent."""
+    """Returns each agent's group (None if there is only one) and label, given what is known of the agent."""
     if len(game.cohorts) == 1:
         if labels is not None:
             return None, labels.astype(np.int8)
         if not any(callable(share) or (share and law.reads_labels) for law, share in game.cohorts[0].laws):
             return None, np.zeros(len(features), dtype=np.int8)  # nothing reads them
-    odds = np.stack([one.share * one.context.population.density(features) for one in game.cohorts], axis=1)
-    rows = np.stack([one.share * one.context.population.atoms.density(features) for one in game.cohorts], axis=1)
+    odds = np.stack([cohort.share * cohort.context.population.density(features) for cohort in game.cohorts], axis=1)
+    rows = np.stack(
+        [cohort.share * cohort.context.population.atoms.density(features) for cohort in game.cohorts], axis=1
+    )
     odds = np.where(rows.any(axis=(1, 2), keepdims=True), rows, odds)  # an atom outweighs any density
     possible = np.ones((len(features), 1, 2)) if labels is None else (labels[:, None, None] == np.arange(2))
     odds *= possible

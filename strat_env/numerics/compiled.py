@@ -30,12 +30,12 @@ def compiled(function: Function) -> Function:
 
 
 def compiled_sum(function: Function) -> Function:
-    """Is like `compiled`, with leave to add in any order, which lets the processor add several numbers at once."""
+    """Marks a loop as `compiled` does, with leave to add in any order, and so several numbers at once."""
     return _register(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
 
 
 def compiled_allocating(function: Function) -> Function:
-    """Is like `compiled`, for code that makes arrays of its own."""
+    """Marks code that makes arrays of its own."""
     return _register(function, _nrt=True, fastmath=False)
 
 

@@ -47,7 +47,7 @@ def nodes_of(starts: Array, ends: Array) -> Array:
 
 
 def integrate(integrand: Integrand, low: Array, high: Array, knots: Array, cuts: Array | None = None) -> Array:
-    """The integrand must be smooth between knots and cuts."""
+    """Returns the integral over each interval. The integrand must be smooth between knots and cuts."""
     totals = np.zeros(len(low))
     for owner, starts, ends in panels(low, high, knots, cuts):
         sums = integrand(nodes_of(starts, ends), owner[:, None]) @ WEIGHTS * (ends - starts)

@@ -16,7 +16,7 @@ _ZOOM = np.linspace(0, 1, 17)
 def lowest_minimum(
     function: Function, grid: Array, precision: float, values: Array | None = None, candidates: int = 6
 ) -> tuple[float, float]:
-    """The global minimiser, the lowest on a tie, and its value. The grid must resolve every valley."""
+    """Returns the global minimiser, the lowest on a tie, and its value. The grid must resolve every valley."""
     values = function(grid) if values is None else values
     padded = np.concatenate([[np.inf], values, [np.inf]])
     valleys = np.flatnonzero((values <= padded[:-2]) & (values <= padded[2:]))
@@ -44,9 +44,11 @@ def lowest_minimum(
 
 
 def boundary(holds: Function, inside: Array, outside: Array, rounds: int = 7) -> Array:
-    """From each point where a condition holds towards one where it does not, the last where it holds."""
+    """Returns the last point where a condition holds, on each way from `inside` to `outside`."""
     rows = np.arange(len(inside))
-    for _ in range(rounds if len(inside) else 0):
+    if not len(inside):
+        return inside
+    for _ in range(rounds):
         trials = inside[:, None] + (outside - inside)[:, None] * _ZOOM
         held = holds(trials[:, 1:-1].ravel()).reshape(len(inside), -1)
         last = np.cumprod(held, axis=1).sum(axis=1)
@@ -55,6 +57,6 @@ def boundary(holds: Function, inside: Array, outside: Array, rounds: int = 7) ->
 
 
 def runs(flags: Array) -> tuple[Array, Array]:
-    """The first and the last index of each stretch of true values."""
+    """Returns the first and the last index of each stretch of true values."""
     change = np.diff(flags.astype(np.int8), prepend=0, append=0)
     return np.flatnonzero(change == 1), np.flatnonzero(change == -1) - 1

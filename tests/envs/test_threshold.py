@@ -141,7 +141,7 @@ def test_a_bad_action_is_refused_and_uses_up_no_round(keywords, action, message)
         ({"change_rate": 1.5}, "change_rate must be at most 1"),
         ({"change_rate": 0.1}, "change_rate needs a scenario function"),
         ({"per_group": True}, "per_group needs a scenario with groups"),
-        ({"per_group": "no"}, "True or False"),
+        ({"per_group": "no"}, "true or false"),
         ({"scenario": preset("Climb-v0"), "adaptation_rate": 0.5}, "adaptation_rate must be 1"),
     ],
 )

@@ -37,41 +37,41 @@ class Law:  # not an ABC, which would change the metaclass of users' subclasses
 
     @property
     def aim(self) -> Aim | None:
-        """None unless an aim says all that there is to say. A response with one also has `rejected_jumps`."""
+        """The aim, if it says all that there is to say. A response with one also has `rejected_jumps`."""
         return None
 
     def __call__(self, features: Array, threshold: float, rng: np.random.Generator, context: Context) -> Array:
-        """The reports, agent by agent."""
+        """Returns the reports, agent by agent."""
         raise NotImplementedError
 
     def below(self, deployed: Array, evaluated: Array, context: Context) -> Array:
-        """G_y(θ, t)."""
+        """Returns G_y(θ, t)."""
         raise NotImplementedError
 
     def paid(self, deployed: Array, evaluated: Array, context: Context) -> Array:
-        """E[cost · 1{report < t}]: what is wasted at t = θ, and all that is spent at t = ∞."""
+        """Returns E[cost · 1{report < t}]: what is wasted at t = θ, and all that is spent at t = ∞."""
         raise NotImplementedError
 
     def reports(
         self, features: Array, labels: Array, threshold: float, rng: np.random.Generator, context: Context
     ) -> Array:
-        """The reports of agents with these labels."""
+        """Returns the reports of agents with these labels."""
         return self(features, threshold, rng, context.with_labels(labels) if self.reads_labels else context)
 
     def for_segment(self, whole: Population, share: Share, context: Context, rank: int, classes: int) -> "Law":
-        """The law for this share of a group, in the benefit class of this rank among so many."""
+        """Returns the law for this share of a group, in the benefit class of this rank among so many."""
         return self
 
     def for_any_part(self) -> Response:
-        """The response for a part of the population that its author did not have in mind."""
+        """Returns the response for a part of the population that its author did not have in mind."""
         return self
 
     def variance(self, thresholds: Array, context: Context) -> Array:
-        """Of G_y(θ, θ) as an estimate."""
+        """Returns the variance of G_y(θ, θ) as an estimate."""
         return np.zeros((len(thresholds), 2))
 
     def local_shape(self, thresholds: Array, context: Context) -> LocalShape:
-        """On a smooth population. In general it is read from differences of `below`."""
+        """Returns the shape on a smooth population. In general it is read from differences of `below`."""
         step = self.resolution * context.width
         evaluated = thresholds[:, None] + step * np.array([-1, 0, 1, 2])
         shares = self.below(np.repeat(thresholds, 4), evaluated.ravel(), context).reshape(-1, 4, 2)
@@ -81,17 +81,17 @@ class Law:  # not an ABC, which would change the metaclass of users' subclasses
         return LocalShape(left / step, atom, np.where(atom > 0, second, first) / step)
 
     def lowest_origin(self, thresholds: Array, context: Context) -> Array:
-        """The lowest feature whose agents are known to report around the threshold."""
+        """Returns the lowest feature whose agents are known to report around the threshold."""
         return thresholds
 
     def gathering(self) -> Array:
-        """Distances from the threshold at which a search should look, because reports gather there."""
+        """Returns distances from the threshold at which a search should look, because reports gather there."""
         return np.empty(0)
 
     def newly_rejected(self, thresholds: Array, context: Context) -> Array:
-        """The derivative of G_y(θ, θ); NaN where it is not known."""
+        """Returns the derivative of G_y(θ, θ), or NaN where it is not known."""
         return np.full((len(thresholds), 2), np.nan)
 
     def rejected_jumps(self, thresholds: Array, context: Context, weight: float) -> Array:
-        """What is left of weight · G_y(θ, θ), less this, is continuous."""
+        """Returns the part of weight · G_y(θ, θ) that is a step function."""
         raise NotImplementedError

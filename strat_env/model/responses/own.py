@@ -14,7 +14,7 @@ _REMEMBERED = 64
 
 
 def law_of(response: Response) -> Law:
-    """A built-in response is its own law. A subclass of one may behave otherwise, so it is a user's."""
+    """Returns a response's law. A subclass of a built-in response may behave otherwise, so it is a user's."""
     return response if isinstance(response, Law) and RESPONSES.built_in_name(response) else OwnResponse(response)
 
 
@@ -33,7 +33,8 @@ class OwnResponse(Law):
             reports = np.asarray(self._response(features.copy(), threshold, rng, context), dtype=float)
         if reports.shape != features.shape:
             raise ValueError(f"{name} gave reports of shape {reports.shape} for {features.shape} agents")
-        for at in np.flatnonzero(~np.isfinite(reports))[:1]:
+        if not np.isfinite(reports).all():
+            at = np.argmin(np.isfinite(reports))
             raise ValueError(
                 f"{name} reported {reports[at]} for the feature {features[at]:g} at the threshold {threshold:g}"
             )
@@ -49,7 +50,7 @@ class OwnResponse(Law):
         return self if self.exact else Panel(self._response, whole, share, context, rank, classes)
 
     def for_any_part(self) -> Response:
-        """The simulator alone: a user's closed forms need not hold for a part of the population."""
+        """Returns the simulator alone, since a user's closed forms need not hold for a part of the population."""
         return self.__call__
 
 
@@ -82,7 +83,7 @@ class Panel(OwnResponse):
         size = PANEL_SIZE // (2 * classes)
         self._seed = 2 * rank + 1
         levels = (np.random.default_rng(2 * rank).permutation(size) + (rank + 0.5) / classes) / size
-        self._features = np.concatenate([one.quantile(levels) for one in whole.distributions])
+        self._features = np.concatenate([distribution.quantile(levels) for distribution in whole.distributions])
         labels = np.repeat(np.arange(2, dtype=np.int8), size)
         self._context = context.with_labels(labels)
         weights = np.ones(2 * size) * (share(self._features, labels) if callable(share) else 1)
@@ -120,7 +121,7 @@ class Panel(OwnResponse):
         return self._sum_below(deployed, evaluated, of_costs=True).sum(axis=-1)
 
     def variance(self, thresholds: Array, context: Context) -> Array:
-        """Of `below` at t = θ, were the agents drawn independently; spreading them evenly only lowers it."""
+        """Returns the variance for independent agents. Spreading them evenly only lowers it."""
         shares = self._context.population.label_shares
         rate = np.clip(self.below(thresholds, thresholds, context) / np.maximum(shares, 1e-300), 0, 1)
         return rate * (1 - rate) * (self._weights**2).sum(axis=1)
