@@ -5,7 +5,7 @@
 
 from strat_env.decision.choosing import choose, decide, evidence_of
 from strat_env.decision.curves import Curves
-from strat_env.decision.evidence import Evidence, Refitted
+from strat_env.decision.evidence import Evidence
 from strat_env.decision.lattice import decimals_of
 from strat_env.decision.result import Decision, Estimate
 from strat_env.decision.terms import Terms
@@ -15,7 +15,6 @@ __all__ = [
     "Decision",
     "Estimate",
     "Evidence",
-    "Refitted",
     "Terms",
     "choose",
     "decide",

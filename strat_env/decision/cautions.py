@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from strat_env.arrays import Array
 from strat_env.decision import lattice
-from strat_env.fitting.scan import find_heap
+from strat_env.estimation.bunching.scan import find_heap
 from strat_env.model.game import Game
 from strat_env.model.scenario import Scenario
 from strat_env.model.table import TablePopulation

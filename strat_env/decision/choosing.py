@@ -16,7 +16,7 @@ from strat_env.decision.sampling import Sampled
 from strat_env.decision.search import GRID, Choice, best_cutoff, excess
 from strat_env.decision.stakes import mean_stakes
 from strat_env.decision.terms import Terms
-from strat_env.decision.uncertainty import LEVELS, Scatter, scatter
+from strat_env.decision.uncertainty import LEVELS, Scatter, errors_of, scatter
 from strat_env.model.scenario import Scenario
 from strat_env.model.table import TablePopulation
 from strat_env.planning.robust import Range
@@ -38,7 +38,7 @@ def decide(
     sigma: Range | None = None,
     shares: Mapping[str, Range] | None = None,
 ) -> Decision:
-    """The cut-off to deploy, with what it comes to beside the `current` one.
+    """Returns the cut-off to deploy, with what it comes to beside the `current` one.
 
     The quota on acceptance holds after people respond. `gain` and `loss` are the money earned by accepting label 1
     and lost by accepting label 0; a table can have its own for each row. `reach`, `sigma` and `shares` are ranges,
@@ -107,6 +107,22 @@ def choose(evidence: Evidence, terms: Terms) -> Decision:
     )
 
 
+def figures_at(evidence: Evidence, cutoffs: Array, current: float) -> list[tuple[Estimate, Estimate, Estimate]]:
+    """Returns each cut-off's acceptance rate, bad rate and gain over the `current` one, which is among them."""
+    curves, resampled = evidence.curves(cutoffs), evidence.resampled(cutoffs)
+    assert resampled is not None
+    figures, errors, today = curves.figures(), errors_of(*resampled, evidence.overfits), cutoffs.searchsorted(current)
+    gains, gain_errors = (risks[..., [today]] - risks for risks in (figures["risk"], errors["risk"]))
+    return [
+        (
+            _estimate(figures["acceptance_rate"][place], errors["acceptance_rate"][:, place], (0, 1)),
+            _estimate(figures["bad_rate"][place], errors["bad_rate"][:, place], (0, 1)),
+            _estimate(gains[place], gain_errors[:, place], (-np.inf, np.inf)),
+        )
+        for place in range(len(cutoffs))
+    ]
+
+
 def _threshold(choice: Choice, spread: Scatter | None, sign: int) -> Estimate:
     cutoff = sign * choice.cutoff + 0.0
     if spread is None:
@@ -116,7 +132,7 @@ def _threshold(choice: Choice, spread: Scatter | None, sign: int) -> Estimate:
 
 
 def _compared(curves: Curves, places: Array, spread: Scatter | None) -> tuple[Figures, Figures, Figures]:
-    """At the recommended cut-off, at the current one, and their difference. The last two may be empty."""
+    """Returns the recommended cut-off's figures, the current one's and their difference. The last two may be empty."""
     recommended, current, difference = {}, {}, {}
     for name, values in curves.figures().items():
         limits, new = _LIMITS.get(name, (0, 1)), values[places[0]]
@@ -140,7 +156,7 @@ def _estimate(value: float, errors: Array | None, limits: tuple[float, float]) -
 
 def _with_totals(figures: Figures, evidence: Evidence) -> Figures:
     if not evidence.in_money:
-        return {name: one for name, one in figures.items() if name != "profit"}
+        return {name: figure for name, figure in figures.items() if name != "profit"}
     return (
         figures | {"total_profit": figures["profit"].times(evidence.people)} if figures and evidence.people else figures
     )
@@ -163,7 +179,7 @@ def _exposure(choice: Choice) -> dict[str, float]:
 
 
 def _band(cutoffs: Array, curves: Curves, spread: Scatter | None, terms: Terms, sign: int, shown: list[float]) -> Band:
-    """From the lowest to the highest of `shown`."""
+    """The band runs from the lowest to the highest of `shown`."""
     kept = np.flatnonzero((cutoffs >= min(shown)) & (cutoffs <= max(shown)))[::sign]
     risk, outlook = curves.risk, Outlook.of(curves)
     high, low = (risk, risk) if spread is None else risk - np.quantile(spread.errors["risk"], LEVELS, axis=0)

@@ -1,4 +1,4 @@
-"""What a decision rests on: a scenario that is taken as known, or a fit with its refits."""
+"""What a decision rests on: a scenario that is taken as known. A table and a fit add their resamples."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.decision.curves import Curves, CurvesAt, accepted_in, weights_of
+from strat_env.decision.curves import Curves, accepted_in, weights_of
 from strat_env.model.scenario import Scenario
 from strat_env.planning.optimum import naive_threshold, optimum
 from strat_env.planning.robust import Recommendation, rejected_by_model, robust_threshold
@@ -75,8 +75,12 @@ class Evidence:
         risks = self.priced.loss.risk(priced, self.priced.game.label_shares)
         return Outlook(risks, 1 - rejected.sum(axis=-1), self.scenario.game.condensed.burden(cutoffs))
 
+    def expected_outlook(self, cutoffs: Array) -> Outlook:
+        """Returns the outlook without any caution that only steers the choice."""
+        return self.outlook(cutoffs)
+
     def resampled(self, cutoffs: Array) -> tuple[Curves, Curves] | None:
-        """The curves as other samples would give them, after the curves around which those scatter."""
+        """Returns the curves around which resamples scatter, and then the resamples' own."""
         return None
 
     @cached_property
@@ -84,7 +88,7 @@ class Evidence:
         return robust_threshold(self.priced, **self.ranges) if self.ranges else None
 
     def best_between(self, low: float, high: float) -> float | None:
-        """The best cut-off, if there is a better way to it than a grid."""
+        """Returns the best cut-off, if there is a better way to it than a grid."""
         game = self.priced.game
         best = self.scenario.sign * self.robust.recommended.threshold if self.robust else optimum(game)[0]
         if low <= best <= high:
@@ -93,34 +97,13 @@ class Evidence:
         return None if self.ranges or low >= high else optimum(game.over(low, high))[0]
 
     def landmarks(self) -> Array:
-        """Cut-offs that a grid over the range might pass over."""
+        """Returns cut-offs that a grid over the range might pass over."""
         return np.empty(0)
 
     def near_optima(self) -> Array:
-        """With ranges: a fine grid where each model's own optimum lies, from which its regret is measured."""
+        """With ranges, returns a fine grid where each model's own optimum lies, from which its regret is measured."""
         if not self.ranges:
             return np.empty(0)
         naive = naive_threshold(self.priced.game)
         reach = min(float(self.scenario.game.mobility.highest(naive)), self.bounds[1]) - naive
         return naive + reach * np.linspace(-0.25, 2.25, 257)
-
-
-class Refitted(Evidence):
-    """A fitted scenario with its refits on resamples. The best cut-off has the least mean regret over them."""
-
-    def __init__(self, scenario: Scenario, curves: CurvesAt | None, refits: CurvesAt, **about: Any) -> None:
-        super().__init__(scenario, **about)
-        self._curves, self._refits = curves, refits
-
-    def curves(self, cutoffs: Array) -> Curves:
-        return (self._curves or super().curves)(cutoffs)
-
-    def outlook(self, cutoffs: Array) -> Outlook:
-        return replace(Outlook.of(self.curves(cutoffs)), risks=self._refits(cutoffs).risk.mean(axis=0)[None])
-
-    def resampled(self, cutoffs: Array) -> tuple[Curves, Curves]:
-        refits = self._refits(cutoffs)
-        return refits.mean(), refits
-
-    def best_between(self, low: float, high: float) -> None:
-        return None

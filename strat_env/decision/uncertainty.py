@@ -38,7 +38,7 @@ class Scatter:
     overfits: bool
 
     def errors_of_choice(self, name: str, place: int) -> Array:
-        """Of a figure at the recommended cut-off, which is `cutoffs[place]`."""
+        """Returns the errors of a figure at the recommended cut-off, which is `cutoffs[place]`."""
         is_flattered = self.overfits and name in _OF_OUTCOMES
         return self.errors[name][np.arange(len(self.first)), self.first if is_flattered else place]
 
@@ -49,7 +49,7 @@ class Scatter:
 
 
 def scatter(evidence: Evidence, terms: Terms, cutoffs: Array, decimals: int) -> Scatter | None:
-    """On these cut-offs, and on more where the resamples' choices lie. None if nothing was sampled."""
+    """Resamples these cut-offs, and more where the resamples' choices lie. Returns None if nothing was sampled."""
     coarse = _scatter(evidence, terms, cutoffs, 0.0)
     if coarse is None:
         return None
@@ -65,7 +65,7 @@ def _scatter(evidence: Evidence, terms: Terms, cutoffs: Array, smoothing: float)
     if resampled is None:
         return None
     centre, draws = resampled
-    outlook = evidence.outlook(cutoffs)
+    outlook = evidence.expected_outlook(cutoffs)
     inside = (cutoffs >= evidence.bounds[0]) & (cutoffs <= evidence.bounds[1])
     regret = worst_regret(outlook.risks, inside & (excess(terms, outlook.acceptance, outlook.burden) == 0))
     extremes = np.array([outlook.acceptance.min(axis=0), outlook.acceptance.max(axis=0)])
@@ -80,9 +80,17 @@ def _scatter(evidence: Evidence, terms: Terms, cutoffs: Array, smoothing: float)
     quartiles = np.quantile(cutoffs[first], [0.25, 0.75])
     if bandwidth := smoothing * np.ptp(quartiles) / 1.35:
         first, last = _least(_smoothed(cutoffs, regret, bandwidth) + noise, centre)
-    truth = centre.figures()
-    errors = {name: values - truth[name] for name, values in draws.figures().items()}
+    errors = errors_of(centre, draws, evidence.overfits)
     return Scatter(cutoffs, errors, first, last, evidence.overfits)
+
+
+def errors_of(centre: Curves, draws: Curves, overfits: bool) -> dict[str, Array]:
+    """Returns by how much each figure may be above the truth.
+
+    A table's resamples stand to it as it stands to the truth. A fit's refits are themselves what the truth may be.
+    """
+    figures = centre.figures()
+    return {name: own - figures[name] if overfits else figures[name] - own for name, own in draws.figures().items()}
 
 
 def _least(risks: Array, centre: Curves) -> tuple[Array, Array]:
@@ -91,7 +99,7 @@ def _least(risks: Array, centre: Curves) -> tuple[Array, Array]:
 
 
 def _smoothed(points: Array, values: Array, bandwidth: float) -> Array:
-    """A local quadratic, which keeps the curvature of a valley."""
+    """Fits a local quadratic, which keeps the curvature of a valley."""
     offsets = np.clip((points - points[:, None]) / bandwidth, -10, 10)
     weights = np.exp(-(offsets**2) / 2) * np.minimum(np.gradient(points) / bandwidth, 1)
     powers = offsets[..., None] ** np.arange(3)

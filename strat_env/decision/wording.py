@@ -3,8 +3,8 @@
 import math
 
 from strat_env.decision.result import Decision, Estimate
+from strat_env.findings import KeyFigure, Table
 
-Table = tuple[list[str], list[list[str]]]
 _TITLES = {
     "acceptance_rate": "Acceptance rate",
     "bad_rate": "Bad rate among the accepted",
@@ -22,38 +22,54 @@ _FOUR_FIFTHS = 0.8
 
 
 def cutoff_text(decision: Decision, cutoff: float | None = None) -> str:
-    """By default, of the recommendation."""
+    """Writes a cut-off, by default the recommended one."""
     value = decision.threshold.estimate if cutoff is None else cutoff
     return f"{value:.{decision.decimals}f}" if round(value or 0, decision.decimals) == value else f"{value:.15g}"
 
 
-def figure_text(decision: Decision, name: str, value: float | None, *, signed: bool = False) -> str:
+def known_digits(figure: Estimate | None, most: int) -> int:
+    """Returns the decimals at which a figure's interval is 3 to 30 units wide. Tens are −1, and so on."""
+    if figure is None or figure.low is None or figure.high is None or figure.high - figure.low < 10.0**-most:
+        return most
+    return min(-math.floor(math.log10((figure.high - figure.low) / 3)), most)
+
+
+def figure_text(
+    decision: Decision, name: str, value: float | None, *, signed: bool = False, like: Estimate | None = None
+) -> str:
+    """Money and the burden get no more digits than are known of the figure `like`."""
     if value is None:
         return "–"
     unit, decimals = "", 3 if name == "adverse_impact_ratio" else 4
     if name in _RATES:
         value, unit, decimals = 100 * value, " points" if signed else "%", 1
+    elif name == "burden":
+        decimals = known_digits(like, 3)
     elif decision.profit and name in ("risk", "profit", "total_profit"):
-        # To about four figures of the money at stake.
+        # At most to about four figures of the money at stake.
         size = float(decision.band.risk.max()) * ((decision.people or 1) if name == "total_profit" else 1)
-        decimals = min(max(3 - math.floor(math.log10(size or 1)), 0), 12)
-    return f"{round(value, decimals) + 0.0:{'+' * signed},.{decimals}f}{unit}"
+        decimals = known_digits(like, min(max(3 - math.floor(math.log10(size or 1)), 0), 12))
+    return f"{round(value, decimals) + 0.0:{'+' if signed else ''},.{max(decimals, 0)}f}{unit}"
 
 
-def _interval(decision: Decision, name: str, figure: Estimate, signed: bool = False) -> str:
+def value_text(decision: Decision, name: str, figure: Estimate, signed: bool = False) -> str:
+    return figure_text(decision, name, figure.estimate, signed=signed, like=figure)
+
+
+def interval_text(decision: Decision, name: str, figure: Estimate, signed: bool = False) -> str:
     if figure.low is None:
         return ""
-    low, high = (figure_text(decision, name, end, signed=signed) for end in (figure.low, figure.high))
+    low, high = (figure_text(decision, name, end, signed=signed, like=figure) for end in (figure.low, figure.high))
     return f"{low} to {high}".replace(" points", "")
 
 
 def _with_interval(decision: Decision, name: str, figure: Estimate) -> str:
-    interval = _interval(decision, name, figure)
-    return figure_text(decision, name, figure.estimate) + (f" (95% interval {interval})" if interval else "")
+    interval = interval_text(decision, name, figure)
+    return value_text(decision, name, figure) + (f" (95% interval {interval})" if interval else "")
 
 
 def headline(decision: Decision) -> list[str]:
-    """The recommendation, then a sentence each on how sure it is and what it gains."""
+    """Returns the recommendation, and then a sentence each on how sure it is and what it gains."""
     threshold, rate = decision.threshold, decision.recommended["acceptance_rate"].estimate or 0.0
     share = "everyone" if rate > 1 - 1e-9 else "nobody" if rate < 1e-9 else figure_text(decision, _RATES[0], rate)
     side = "below" if decision.lower_is_better else "above"
@@ -68,7 +84,8 @@ def headline(decision: Decision) -> list[str]:
     if threshold.low is not None:
         low, high = (cutoff_text(decision, end) for end in (threshold.low, threshold.high))
         where = f"at {low}" if low == high else f"between {low} and {high}"
-        found.append(f"Sampling leaves the best cut-off {where} (95% interval).")
+        cause = "Sampling leaves" if decision.corrected else "The data leave"
+        found.append(f"{cause} the best cut-off {where} (95% interval).")
     return [*found, _expectation(decision), *_against_current(decision), *_on_impact(decision)]
 
 
@@ -88,7 +105,7 @@ def _expectation(decision: Decision) -> str:
     what = "profit for each person" if decision.profit else "risk"
     if not decision.corrected:
         return f"Its {what} is {_with_interval(decision, name, figure)}."
-    here = figure_text(decision, name, decision.recommended[name].estimate)
+    here = figure_text(decision, name, decision.recommended[name].estimate, like=figure)
     return (
         f"On new people expect a {what} of {_with_interval(decision, name, figure)}, against {here} on the rows "
         "on which it was chosen."
@@ -123,12 +140,14 @@ def _if_extreme(decision: Decision) -> list[str]:
     accepted = (decision.current or decision.recommended)["acceptance_rate"].estimate or 0.0
     if accepted < 1e-9:
         return ["The current cut-off accepts nobody here."]
-    only = " If the table holds only the accepted, give all applicants to `strat-env fit`." * decision.corrected
-    return [f"The current cut-off accepts everyone here.{only}"] * (accepted > 1 - 1e-9)
+    if accepted < 1 - 1e-9:
+        return []
+    only = " If the table holds only the accepted, give all applicants to `strat-env fit`."
+    return [f"The current cut-off accepts everyone here.{only if decision.corrected else ''}"]
 
 
 def _change(decision: Decision, gain: Estimate) -> tuple[str, Estimate]:
-    """Whether the profit or, without money, the risk is to "rise" or "fall", and by how much. Limits can cost."""
+    """Returns whether the profit or else the risk is to "rise" or "fall", and by how much. Limits can cost."""
     is_gain = (gain.estimate or 0.0) >= 0
     return "rise" if is_gain == bool(decision.profit) else "fall", gain.times(1 if is_gain else -1)
 
@@ -143,13 +162,13 @@ def _on_impact(decision: Decision) -> list[str]:
 
 
 def comparison(decision: Decision) -> Table:
-    """The recommendation's figures, beside the current cut-off's if there is one."""
+    """Returns the recommendation's figures, beside the current cut-off's if there is one."""
     names, new = [name for name in _TITLES if name in decision.recommended], decision.recommended
     titles = _TITLES | ({"risk": "Risk: money forgone for each person"} if decision.profit else {})
     columns = {"": ["Cut-off", *(titles[name] for name in names)]}
 
     def figures(of: dict[str, Estimate], signed: bool = False) -> list[str]:
-        return [figure_text(decision, name, of[name].estimate, signed=signed) for name in names]
+        return [value_text(decision, name, of[name], signed) for name in names]
 
     if decision.current:
         columns["Current"] = [cutoff_text(decision, decision.terms.current), *figures(decision.current)]
@@ -158,39 +177,40 @@ def comparison(decision: Decision) -> Table:
         columns["Difference"] = ["", *figures(decision.difference, signed=True)]
     if decision.threshold.low is not None:
         last, signed = decision.difference or new, bool(decision.difference)
-        columns["95% interval"] = ["", *(_interval(decision, name, last[name], signed) for name in names)]
-    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+        columns["95% interval"] = ["", *(interval_text(decision, name, last[name], signed) for name in names)]
+    return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
 
 def by_group(decision: Decision) -> Table:
-    """At the recommended cut-off. It has no rows if there are no groups."""
+    """Returns each group's figures at the recommended cut-off. It has no rows if there are no groups."""
     before = ["Accepted now", "Burden now"] if decision.current else []
     header = ["Group", "Share", "Reach", *before, "Accepted", "Impact ratio", "Bad rate", "Burden"]
     shown = [("current", "acceptance_rate"), ("current", "burden")] if before else []
     shown += [("recommended", name) for name in ("acceptance_rate", "impact_ratio", "bad_rate", "burden")]
-    return header, [
+    rows = [
         [
             name,
             f"{group['share']:.1%}",
-            "varies" if group["reach"] is None else f"{group['reach']:.4g}",
+            "varies" if group["reach"] is None else f"{group['reach']:.3g}",
             *(figure_text(decision, key.replace("impact", "adverse_impact"), group[at][key]) for at, key in shown),
         ]
         for name, group in decision.groups.items()
     ]
+    return Table(header, rows)
 
 
-def key_figures(decision: Decision) -> list[tuple[str, str, str]]:
-    """The few that a reader should take away: each one's name, its value, and a note."""
+def key_figures(decision: Decision) -> list[KeyFigure]:
+    """Returns the few figures that a reader should take away."""
     threshold, gain, current = decision.threshold, decision.gain, decision.current
 
-    def of(name: str, title: str, figure: Estimate) -> tuple[str, str, str]:
-        interval = _interval(decision, name, figure)
-        return title, figure_text(decision, name, figure.estimate), interval and f"interval {interval}"
+    def of(name: str, title: str, figure: Estimate) -> KeyFigure:
+        interval = interval_text(decision, name, figure)
+        return KeyFigure(title, value_text(decision, name, figure), interval and f"interval {interval}")
 
     notes = [f"today {cutoff_text(decision, decision.terms.current)}"] if current else []
     if threshold.low is not None:
         notes.append(f"interval {cutoff_text(decision, threshold.low)} to {cutoff_text(decision, threshold.high)}")
-    found = [("Cut-off", cutoff_text(decision), "; ".join(notes))]
+    found = [KeyFigure("Cut-off", cutoff_text(decision), "; ".join(notes))]
     name = "risk" if not decision.profit else "total_profit" if decision.people else "profit"
     scale = (decision.people or 1) if decision.profit else 1
     if gain:
@@ -201,7 +221,7 @@ def key_figures(decision: Decision) -> list[tuple[str, str, str]]:
     for name in _RATES[:2]:
         title, value, note = of(name, _TITLES[name], decision.recommended[name])
         found.append(
-            (title, value, f"today {figure_text(decision, name, current[name].estimate)}" if current else note)
+            KeyFigure(title, value, f"today {figure_text(decision, name, current[name].estimate)}" if current else note)
         )
     return found
 
@@ -224,7 +244,7 @@ def glossary(decision: Decision) -> dict[str, str]:
         else "is the share of people who are wrongly accepted or wrongly rejected, each error counted by its weight."
     )
     found = {
-        "Wrongly": "means accepted with a bad outcome (label 0), or rejected with a good one (label 1).",
+        "Wrongly": "means accepted with a bad outcome, or rejected with a good one.",
         "Risk": risk,
         "Reach": "is the furthest that a typical person would move their score to be accepted.",
         "Burden": "is what it would cost a person with a good outcome to reach the cut-off, on average. "

@@ -24,6 +24,11 @@ class Roughness:
     most: float = 10.0
     pooling: Array | None = None
 
+    @classmethod
+    def of_each(cls, block: slice, sd: float, least: float) -> "Roughness":
+        """Returns the penalty that draws each parameter of a block towards 0."""
+        return cls(block, np.eye(block.stop - block.start), sd, least)
+
     @cached_property
     def root(self) -> Array:
         return self.contrasts / np.reshape(self.sd, (-1, 1))
@@ -41,11 +46,15 @@ class Roughness:
 
 @dataclass(frozen=True)
 class Prior:
-    """Each entry of `vague` @ (parameters − `mean`) is standard normal, and each `roughness` adds its own penalty."""
+    """Each entry of `vague` @ (parameters − `mean`) is standard normal, and each `roughness` adds its own penalty.
+
+    `offset` is subtracted from the residuals. Only a redrawn prior has one.
+    """
 
     mean: Array
     vague: Array
     roughness: tuple[Roughness, ...] = ()
+    offset: Array | float = 0.0
 
     @classmethod
     def independent(cls, mean: Array, sd: Array, roughness: tuple[Roughness, ...] = ()) -> "Prior":
@@ -67,11 +76,15 @@ class Prior:
 
     @cached_property
     def _target(self) -> Array:
-        return np.pad(self.vague @ self.mean, (0, len(self.root) - len(self.vague)))
+        return np.pad(self.vague @ self.mean, (0, len(self.root) - len(self.vague))) + self.offset
 
     def residuals(self, parameters: Array) -> Array:
         """Returns a value for each row of `root`. The penalty is half the sum of their squares."""
         return self.root @ parameters - self._target
+
+    def redrawn(self, parameters: Array, rng: np.random.Generator) -> "Prior":
+        """Returns the prior whose residuals at these parameters are standard normal draws."""
+        return replace(self, offset=self.offset + self.residuals(parameters) + rng.standard_normal(len(self.root)))
 
     def adapted(self, parameters: Array, covariance: Array, max_factor: float = 1e6) -> "Prior":
         """Returns the prior with each roughness learnt from a fit. No deviation changes by more than `max_factor`."""

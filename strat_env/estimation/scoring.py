@@ -123,13 +123,17 @@ class Point(Generic[P]):
             soonest = np.argmin(bounds / step[past])
             stops[past[soonest]], held[past[soonest]] = bounds[soonest], True
 
-    def resampled(self, noise: Array, prior_noise: Array) -> Array:
-        """Returns the parameters that another sample would give, to first order.
+    def refitted(self, values: Array, rng: np.random.Generator) -> "Point[P]":
+        """Returns the fit to other `values`, which were drawn around this point's means.
 
-        `noise` is standard normal for each cell, and `prior_noise` for each row of the prior's root. Without the
-        second, a curve would seem certain where the data are few.
+        The prior is redrawn too, or a curve would seem certain where the data are few. All steps use this point's
+        Jacobian, so that hundreds of refits cost little.
         """
-        return self.parameters + self.step(noise.ravel() @ self.whitened + prior_noise @ self.problem.prior.root)
+        observations = replace(self.problem.observations, values=values)
+        problem = replace(
+            self.problem, observations=observations, prior=self.problem.prior.redrawn(self.parameters, rng)
+        )
+        return maximise(Point(problem, self.parameters, self.prediction), tolerance=0.1, steps=5, like=self)
 
     def adapted(self, max_factor: float = 1e6) -> "Point[P]":
         """Returns the same parameters under the prior whose roughness is learnt from them."""
@@ -137,9 +141,14 @@ class Point(Generic[P]):
         return Point(replace(self.problem, prior=prior), self.parameters, self.prediction)
 
 
-def maximise(point: Point[P], *, tolerance: float = 0.01, steps: int = 40) -> Point[P]:
-    """Climbs until a step promises, or brings, less than `tolerance` of log likelihood."""
+def maximise(point: Point[P], *, tolerance: float = 0.01, steps: int = 40, like: Point[P] | None = None) -> Point[P]:
+    """Climbs until a step promises, or brings, less than `tolerance` of log likelihood.
+
+    With `like`, every step borrows that point's Jacobian and covariance.
+    """
     for _ in range(steps):
+        if like is not None:
+            point.jacobian, point.covariance = like.jacobian, like.covariance
         score = point.score()
         step = point.step(score)
         if step @ score < 2 * tolerance:

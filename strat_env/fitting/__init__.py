@@ -1,1 +1,1 @@
-"""Reads behaviour from a history of gamed scores. Inside, a higher score is always better."""
+"""From a history of gamed scores to the next cut-off. Inside, a higher score is always better."""

@@ -1,75 +1,136 @@
-"""Signs that a fit was asked the wrong question, or that its model does not suit the table."""
+"""Signs that a fit was asked the wrong question, or that its model does not suit the table.
 
-from collections.abc import Sequence
+What can be put right is put right, with a warning that says so. What would make the advice wrong is refused.
+"""
+
+import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from strat_env.fitting.estimation import NOBODY_MOVES, Estimation, Family
-from strat_env.fitting.evidence import Matches
+from strat_env.arrays import Array
+from strat_env.estimation import maximise
+from strat_env.estimation.bunching.evidence import Matches
+from strat_env.estimation.bunching.families import NOBODY_MOVES, Bunching, Family, estimate, fitted
+from strat_env.estimation.bunching.model import CountFit, with_data
+from strat_env.estimation.bunching.scan import find_heap, heap_in
+from strat_env.estimation.bunching.surroundings import spikes, used_cells
 from strat_env.fitting.history import History
-from strat_env.fitting.likelihood import Trial, maximise
-from strat_env.fitting.scan import find_heap, heap_in
+from strat_env.fitting.odds import Odds
+from strat_env.fitting.outcomes import YOUNG
 from strat_env.fitting.summary import fitted_and_ungamed
 
 _PRICE_OF_A_STEP = 5.0  # in log likelihood
 
 
-def cautions(history: History, estimation: Estimation, by_group: Sequence[Trial]) -> list[str]:
-    """Several signs of a misplaced heap have one cause, so only the first is told."""
-    misplaced = _turned(history, estimation) or _heap_just_short(history) or _other_heap(history, estimation, by_group)
-    found = _wrong_way(history, estimation), misplaced, _selection(estimation) or _at_a_bound(estimation)
-    return [text for text in found if text]
+def checked_bunching(history: History) -> Bunching:
+    """Fits the whole table's counts, without favourite values and the surroundings of other cut-offs."""
+    data = history.histograms()
+    favourites = spikes(data) & ~np.isin(history.grid.edges[:-1], history.grid.possible(history.others))
+    for cell in np.flatnonzero(favourites):
+        _warn_of_favourite(history, cell)
+    data = data.only(~favourites)
+    bunching = estimate(data.only(used_cells(data, history.others)))
+    turned = _turned(history, bunching)
+    other = None if turned else _other_heap(bunching)
+    if other is not None:
+        at = history.written(other)
+        warnings.warn(
+            f"the table also shows a hole and a heap at {at}, so its surroundings are left out, as with also_cutoff "
+            f"(--also-cutoff {at}). If that is the cut-off, give it as such.",
+            stacklevel=2,
+        )
+        bunching = estimate(data.only(used_cells(data, np.append(history.others, other))))
+    for text in filter(None, (turned, _selection(bunching) or _at_a_bound(bunching))):
+        warnings.warn(text, stacklevel=2)
+    return bunching
+
+
+def check_odds(history: History, odds: Odds) -> None:
+    """Refuses outcomes that cannot carry a recommendation, and warns if the latest period has none."""
+    chances, records, periods = odds.likeliest.prediction, history.records, history.periods
+    known, middles = chances.counts.data.known, history.grid.middles
+    trends = [
+        np.cov(middles, own, aweights=weights, ddof=0)[0, 1] * weights.sum()
+        for own, weights in zip(chances.of_all, known, strict=True)
+        if weights.any()
+    ]
+    if sum(trends) < 0:
+        raise ValueError(
+            "the score seems to run the wrong way: good outcomes are rarer at better scores. Name the good outcome "
+            f"with positive_label (--positive-label), or {_turn(history)}."
+        )
+    if not periods.is_ordered and odds.drifts:
+        raise ValueError(
+            "the odds differ from one cut-off to another, and the rows do not tell which cut-off is the latest. Name a "
+            "column of dates with period (--period), or today's cut-off with current (--current). If the cut-offs are "
+            "in use side by side, name their column with group (--group)."
+        )
+    if known[periods.latest].any():
+        return
+    young = periods.latest[records.periods] & (history.fates == YOUNG)
+    cells = np.clip(history.grid.place_of(records.scores[young]) - 1, 0, len(middles) - 1)
+    due = records.counts[young] @ (1 - chances.means[records.periods[young], cells])
+    seen = records.counts[young] @ (history.recorded[young] == 0)
+    if seen > due + 3 * np.sqrt(due):
+        raise ValueError(
+            f"the latest period has no final outcomes, and is worse than those before: it has {seen:,.0f} bad outcomes "
+            f"already, where they would lead to {due:,.0f} in the end. Define the outcome at an age that it has "
+            "reached, and give that age as matures_at (--matures-at)."
+        )
+    warnings.warn(
+        "the latest period has no final outcomes, so its odds are those of the last period that has. The intervals "
+        "allow for as much drift as the earlier periods show.",
+        stacklevel=2,
+    )
 
 
 def _turn(history: History) -> str:
     return f"{'leave out' if history.sign < 0 else 'set'} lower_is_better (--lower-is-better)"
 
 
-def _wrong_way(history: History, estimation: Estimation) -> str | None:
-    trial = estimation.best
-    if not trial.problem.has_labels:
-        return None
-    known, rates = trial.problem.data.labelled.sum(axis=0), trial.chances
-    if np.cov(history.grid.middles, rates, aweights=known, ddof=0)[0, 1] >= 0:
-        return None
-    return (
-        "the score seems to run the wrong way: label 1 is rarer at better scores. Check which label is positive, or "
-        f"{_turn(history)}."
+def _warn_of_favourite(history: History, cell: int) -> None:
+    own = history.records.only(history.grid.place_of(history.records.scores) == cell + 1)
+    values, which = np.unique(own.scores, return_inverse=True)
+    at = history.written(values[np.bincount(which, own.counts).argmax()])
+    warnings.warn(
+        f"there is a heap at {at} with no hole beside it, as when missing scores are filled in with one value. It is "
+        "not taken for gaming, and its rows are left out of the fit.",
+        stacklevel=2,
     )
 
 
-def _other_heap(history: History, estimation: Estimation, by_group: Sequence[Trial]) -> str | None:
-    data, grid = estimation.best.problem.data, history.grid
-    # With each group's fitted moves undone, all periods look alike.
-    fitted, ungamed = fitted_and_ungamed(by_group)
-    undone = np.maximum(ungamed, 1e-300) / fitted
-    kept = np.asarray((data.used & (np.abs(np.log(undone)) < 0.2)).all(axis=0))
+def _other_heap(bunching: Bunching) -> float | None:
+    data = bunching.best.prediction.data
+    # With the fitted moves undone, all periods look alike.
+    fitted_people, ungamed = fitted_and_ungamed([bunching.best])
+    undone = np.maximum(ungamed, 1e-300) / fitted_people
+    kept: Array = (data.used & (np.abs(np.log(undone)) < 0.2)).all(axis=0)
     pooled = replace(
         data,
         cutoffs=np.array([np.nan]),
         people=(data.people * np.minimum(undone, 2)[..., None]).sum(axis=0, keepdims=True),
         tails=data.tails.sum(axis=0, keepdims=True),
-        lumps=data.lumps.mean(axis=0, keepdims=True),
+        design_effects=data.design_effects.mean(axis=0, keepdims=True),
         used=kept[None],
     )
     heap = heap_in(pooled) if kept.sum() >= len(kept) / 2 else None
-    if heap and not (estimation.family and np.nanmin(np.abs(heap.cutoff - data.cutoffs)) < grid.step / 2):
-        at = history.written(heap.cutoff)
-        return (
-            f"the table also shows a hole and a heap at {at}. If that is the cut-off, give it as such. If it is "
-            f"another one, leave its surroundings out with also_cutoff (--also-cutoff {at})."
-        )
-    return None
+    if heap is None or np.nanmin(np.abs(heap.cutoff - data.cutoffs)) < data.grid.step / 2:
+        return None
+    # Where people's reaches are unlike the model's, the hole has a step in it. That step does not stand out as a heap.
+    behaviour, cell = bunching.best.prediction.behaviour, data.grid.edges.searchsorted(heap.cutoff)
+    (below, above), offsets = behaviour.footprint, heap.cutoff - data.cutoffs
+    is_near = bunching.family and ((offsets > -below - 2 * behaviour.reach) & (offsets < above + behaviour.reach)).any()
+    stands_out = data.totals[:, cell].sum() > 1.5 * np.maximum(ungamed, fitted_people)[:, cell].sum()
+    return heap.cutoff if stands_out or not is_near else None
 
 
-def _turned(history: History, estimation: Estimation) -> str | None:
-    records, cutoffs = history.records, estimation.best.problem.data.cutoffs
-    heap = find_heap(records.scores, records.counts, lower_is_better=True)
+def _turned(history: History, bunching: Bunching) -> str | None:
+    heap = find_heap(history.records.scores, history.records.counts, lower_is_better=True)
     if (
-        heap is None
-        or heap.p_value > estimation.p_value
-        or np.nanmin(abs(heap.cutoff - cutoffs)) > 2 * history.grid.step
+        not heap
+        or heap.p_value > bunching.p_value
+        or np.abs(heap.cutoff - history.cutoffs).min() > 2 * history.grid.step
     ):
         return None
     return (
@@ -78,32 +139,14 @@ def _turned(history: History, estimation: Estimation) -> str | None:
     )
 
 
-def _heap_just_short(history: History) -> str | None:
-    """As when a rule is "above 640" for one person and "640 or more" for another."""
-    records, grid = history.records, history.grid
-    for cutoff in history.cutoffs:
-        near = records.only((records.cutoffs == cutoff) & (np.abs(records.scores - cutoff) <= 4 * grid.step))
-        values, which = np.unique(near.scores, return_inverse=True)
-        people = np.bincount(which, near.counts)
-        if len(values) < 4 or people.max() < 3 * np.sort(people)[-2] + 20:
-            continue
-        top = values[people.argmax()]
-        if cutoff - top <= 2 * grid.step and grid.place_of(top) < grid.place_of(grid.edge_of(cutoff)):
-            return (
-                f"the heap is at {history.written(top)}, which the cut-off {history.written(cutoff)} declines. A "
-                f"cut-off is the worst score that is accepted: if that was {history.written(top)}, give it as such."
-            )
-    return None
-
-
-def _selection(estimation: Estimation) -> str | None:
+def _selection(bunching: Bunching) -> str | None:
     """Gaming takes people from near the cut-off and gives them back past it. Missing rows leave a lasting step."""
-    if not estimation.family:
+    if not bunching.family:
         return None
-    best = estimation.best
-    instead, besides = _with_step(best, NOBODY_MOVES), _with_step(best, estimation.family)
-    lacks_its_heap = (best.problem.observed < best.expected / 2 - 50)[best.arrived[..., 0] > best.people].any()
-    if instead > best.misfit and besides > best.misfit - _PRICE_OF_A_STEP and not lacks_its_heap:
+    best, expected = bunching.best, bunching.best.prediction
+    instead, besides = _with_step(best, NOBODY_MOVES), _with_step(best, bunching.family)
+    lacks_its_heap = (expected.data.observed < expected.means / 2 - 50)[expected.reported > 2 * expected.people].any()
+    if instead > best.objective and besides > best.objective - _PRICE_OF_A_STEP and not lacks_its_heap:
         return None
     return (
         "the table looks as if some of the declined were missing from it. If they are, the step at the cut-off is "
@@ -111,34 +154,33 @@ def _selection(estimation: Estimation) -> str | None:
     )
 
 
-def _with_step(best: Trial, family: Family) -> float:
-    """The least misfit if only a part of the declined were recorded; infinite if that part is nearly all."""
-    problem, data = best.problem, best.problem.data
+def _with_step(best: CountFit, family: Family) -> float:
+    """Returns the least objective if only a part of the declined were recorded; infinite if that part is nearly all."""
+    data = best.prediction.data
     offsets = (data.grid.middles - data.cutoffs[:, None]) / data.grid.step
     declined, before, after = offsets < 0, abs(offsets + 2) < 2, abs(offsets - 3) < 2
     log_part = np.log((data.observed[before].sum() + 1) / (data.observed[after].sum() + 1))
-    trial = best if family else best.with_behaviour(best.behaviour._replace(strategic=0.0))
+    fit = fitted(best, family, tolerance=np.inf)
     for _ in range(6):
-        # Larger lumps lower what is expected of a cell, and leave its outcomes as they are.
+        # A larger design effect lowers what is expected of a cell.
         factors = np.exp(-log_part * declined)
-        thinned = replace(data, lumps=data.lumps * factors, people=data.people * factors[..., None])
-        start = Trial(replace(problem, data=thinned), trial.parameters)
-        trial = maximise(start, best.design.free(family), tolerance=0.1)
-        log_part += float(np.clip(Matches.of(trial, 1.0 * declined[None], family).shares[0], -1, 1))
-    return trial.misfit if log_part < -0.15 else np.inf
+        thinned = replace(data, design_effects=data.design_effects * factors, people=data.people * factors[..., None])
+        fit = maximise(with_data(fit, thinned), tolerance=0.1)
+        log_part += float(np.clip(Matches.of(fit, 1.0 * declined[None]).shares[0], -1, 1))
+    return fit.objective if log_part < -0.15 else np.inf
 
 
-def _at_a_bound(estimation: Estimation) -> str | None:
-    grid, reach = estimation.best.design.grid, estimation.best.behaviour.reach
-    room = np.nanmax(estimation.best.problem.data.cutoffs) - grid.edges[0]
-    if estimation.family and reach > min(0.98 * grid.longest_reach, room):
+def _at_a_bound(bunching: Bunching) -> str | None:
+    expected = bunching.best.prediction
+    grid, reach = expected.grid, expected.behaviour.reach
+    if bunching.family and reach > min(0.98 * grid.longest_reach, np.nanmax(expected.data.cutoffs) - grid.edges[0]):
         return (
             "the hole has no far edge within the scores, so the reach is only a lower bound, and what looks like "
             "gaming may be the population's own shape."
         )
-    if estimation.family and reach < 1.02 * grid.step:
+    if bunching.family and reach < 1.02 * grid.step:
         return (
-            f"the hole is no wider than one cell of {grid.step:g}, so the reach is only an upper bound. The heap may "
-            "be a favourite value to which scores are rounded, and not gaming."
+            f"the hole is no wider than {grid.step:g}, the width in which scores are counted, so the reach is only an "
+            "upper bound. The heap may be a favourite value to which scores are rounded, and not gaming."
         )
     return None

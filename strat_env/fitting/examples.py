@@ -17,5 +17,10 @@ def resolved(source: Any) -> Any:
     return Path(str(files("strat_env.data") / f"{_NEW_YORK}.csv")) if _is_named(source) else source
 
 
+def options(source: Any) -> dict[str, Any]:
+    """Returns what the table says of itself: a restaurant lacks an outcome if the records end before its next visit."""
+    return {"unknown_outcomes": "random"} if _is_named(source) else {}
+
+
 def credit(source: Any) -> list[str]:
     return [_CREDIT] if _is_named(source) else []

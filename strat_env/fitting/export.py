@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.fitting.cells import Grid
-from strat_env.fitting.forecast import Cohort
+from strat_env.estimation.bunching.grid import Grid
+from strat_env.fitting.cohorts import Cohort
 from strat_env.model.costs import PowerCost
 from strat_env.model.direction import mirrored
 from strat_env.model.group import Group
@@ -22,31 +22,31 @@ _MERGING_ERROR = 5e-5
 
 def scenario_of(pooled: Cohort, cohorts: Mapping[str, Cohort], grid: Grid, sign: int, loss: Loss) -> Scenario:
     """A table without groups has one cohort, named "". The range ends where nobody can reach a cut-off."""
-    furthest = max(one.behaviour.footprint[0] * (one.behaviour.strategic > 0) for one in cohorts.values())
+    furthest = max((own.behaviour.footprint[0] for own in cohorts.values() if own.behaviour.strategic), default=0.0)
     ends = np.array([grid.tail_ends[0], grid.tail_ends[1] + min(furthest, grid.span)]) - grid.edges[0]
     low, high = grid.edges[0] + grid.step * np.array([np.floor(ends[0] / grid.step), np.ceil(ends[1] / grid.step)])
     whole: dict[str, Any] = {"thresholds": mirrored((short(low, 12), short(high, 12)), sign), "loss": loss}
     whole |= _behaviour(pooled)
     if "" in cohorts:
         return Scenario(**whole, population=_population(pooled, grid, sign))
-    everybody = sum(one.people.sum() for one in cohorts.values())
+    everybody = sum(cohort.people.sum() for cohort in cohorts.values())
     groups = [
-        Group(name, float(one.people.sum() / everybody), population=_population(one, grid, sign), **_behaviour(one))
-        for name, one in cohorts.items()
+        Group(name, float(own.people.sum() / everybody), population=_population(own, grid, sign), **_behaviour(own))
+        for name, own in cohorts.items()
     ]
     return Scenario(**whole, groups=groups)
 
 
 def _population(cohort: Cohort, grid: Grid, sign: int) -> HistogramPopulation:
-    below = np.pad(cohort.people.cumsum(axis=0), [(1, 0), (0, 0)])
+    below = np.pad(cohort.by_outcome.cumsum(axis=0), [(1, 0), (0, 0)])
     kept = _bends(grid.all_edges, below / below[-1].sum())
     edges = [short(edge, 12) for edge in sign * grid.all_edges[kept][::sign]]
-    masses = np.add.reduceat(cohort.people, kept[:-1])[::sign]
+    masses = np.add.reduceat(cohort.by_outcome, kept[:-1])[::sign]
     return HistogramPopulation(edges, *([short(mass) for mass in own] for own in masses.T), lower_is_better=sign < 0)
 
 
 def _bends(edges: Array, below: Array) -> list[int]:
-    """The edges that matter. The time to build an environment grows with the square of their number."""
+    """Returns the edges that matter. The time to build an environment grows with the square of their number."""
     kept = [0]
     for end in range(2, len(edges)):
         span = slice(kept[-1], end + 1)

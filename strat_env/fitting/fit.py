@@ -1,33 +1,36 @@
 """`fit`: from a history of scores under a cut-off to the behaviour that it shows, and to the next cut-off."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
+from rich.console import Console
+from rich.progress import Progress
 
 from strat_env import checks
-from strat_env.arrays import Array
-from strat_env.decision import Decision, Terms, choose, decimals_of
+from strat_env.decision import Terms
 from strat_env.decision.stakes import mean_stakes
-from strat_env.files.rows import Rows, read_rows
+from strat_env.files.rows import read_rows
+from strat_env.findings import recorded_warnings
 from strat_env.fitting import examples, summary, wording
-from strat_env.fitting.cautions import cautions
-from strat_env.fitting.cells import Histograms
-from strat_env.fitting.estimation import Estimation, estimate
-from strat_env.fitting.export import scenario_of
-from strat_env.fitting.forecast import Cohort, Forecast
+from strat_env.fitting.advice import Advice
+from strat_env.fitting.backtest import Backtest
+from strat_env.fitting.cautions import check_odds, checked_bunching
+from strat_env.fitting.cohorts import Fitting, Part
 from strat_env.fitting.history import History
-from strat_env.fitting.money import Amounts
+from strat_env.fitting.outcomes import Reading
 from strat_env.fitting.result import Fit
-from strat_env.fitting.surroundings import used_cells
 from strat_env.model.loss import Loss
 
 RESAMPLES, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 200, 20, 2000
-_OF_THE_TABLE = ("count", "weight", "group", "positive_label", "missing", "decimal")
-_OF_THE_TERMS = ("current", "min_acceptance", "max_acceptance", "max_burden")
-_OF_THE_STAKES = ("gain", "loss", "false_accept", "false_reject")
+_OF_THE_TABLE = ("count", "weight", "group", "period", "age", "positive_label", "missing", "real", "decimal")
+_OF_THE_TERMS, _OF_THE_OUTCOMES, _OF_THE_ERRORS = (
+    [own.name for own in fields(kind)] for kind in (Terms, Reading, Loss)
+)
+_MONEY = ("gain", "loss")
+_OF_THE_ADVICE = (*_OF_THE_TERMS, *_OF_THE_OUTCOMES, *_OF_THE_ERRORS, *_MONEY)
 
 
 def fit(
@@ -48,132 +51,93 @@ def fit(
     `frame` is a data frame, a file, or "nyc-restaurants". `cutoff` is a number, or a column that is empty where there
     was none. An empty `label` is an unknown outcome. The surroundings of each `also_cutoff` are left out. The options:
 
-    count, weight, group, positive_label, missing, decimal: as in `TablePopulation.from_frame`.
+    count, weight, group, positive_label, missing, real, decimal: as in `TablePopulation.from_frame`.
+    period: a column of dates or labels. The advice is for the latest period.
+    age, matures_at: a column of the loans' ages, and the age from which an outcome is final.
+    unknown_outcomes: why many of the accepted have no outcome, which is "random" or "overridden".
+    experiment: whether those who were accepted below the cut-off were drawn at random.
     current, min_acceptance, max_acceptance, max_burden: as in `decide`. By default the last cut-off is the current one.
     gain, loss: money, each an amount or a column. Or false_accept, false_reject: the weights of the errors.
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
-    checks.keys("option of fit", options, (*_OF_THE_TABLE, *_OF_THE_TERMS, *_OF_THE_STAKES))
-    given = {name: value for name, value in options.items() if value is not None}
-    terms, stakes = ({name: given.pop(name) for name in of if name in given} for of in (_OF_THE_TERMS, _OF_THE_STAKES))
-    if label is None and (terms or stakes):
-        raise ValueError(f"{next(iter(terms | stakes))} is for a recommendation, which needs outcomes: name a label")
-    money = {name: stakes.pop(name) for name in ("gain", "loss") if name in stakes}
-    if money and stakes:
-        raise ValueError("gain and loss weigh the errors already: leave out false_accept and false_reject")
+    given = _checked(options, label)
+    table, terms, of_outcomes, errors = (
+        {name: value for name, value in (examples.options(frame) | given).items() if name in names}
+        for names in (_OF_THE_TABLE, _OF_THE_TERMS, _OF_THE_OUTCOMES, _OF_THE_ERRORS)
+    )
+    limits, reading = Terms(**terms), Reading(**of_outcomes)
     resamples = checks.count("resamples", resamples, at_least=_FEWEST_RESAMPLES, limit=_MOST_RESAMPLES)
-    rng, limits = np.random.default_rng(checks.count("seed", seed, at_least=0)), Terms(**terms)
+    seed, sign = checks.count("seed", seed, at_least=0), -1 if checks.boolean("lower_is_better", lower_is_better) else 1
     value = None if isinstance(cutoff, str) else checks.number("cutoff", cutoff)
-    others = [checks.number("also_cutoff", one) for one in np.atleast_1d(np.array(also_cutoff, dtype=object))]
-    columns: dict[str, Any] = {name: one for name, one in (money | {"cutoff": cutoff}).items() if isinstance(one, str)}
+    others = [checks.number("also_cutoff", other) for other in np.atleast_1d(np.array(also_cutoff, dtype=object))]
+    named = {"cutoff": cutoff} | {name: given.get(name) for name in _MONEY}
+    columns = {name: column for name, column in named.items() if isinstance(column, str)}
 
-    rows = read_rows(examples.resolved(frame), score, label, **(given | columns))
-    in_money = mean_stakes(rows, *(None if name in columns else money.get(name) for name in ("gain", "loss")))
-    history = History.of(rows, value, others, -1 if checks.boolean("lower_is_better", lower_is_better) else 1)
-    with Progress(console=Console(stderr=True), disable=not progress, redirect_stdout=False) as bar:
-        task = bar.add_task("Fitting", total=(resamples + 1) * (1 + len(history.groups)))
-        refitting = _Refitting(history, rows, in_money or Loss(**stakes), rng, resamples, lambda: bar.advance(task))
-        whole, groups = refitting.parts()
-    result = _result(history, rows, whole, groups)
-    if label is not None:
-        cohorts = {name: one.cohorts[0] for name, one in groups.items()}
-        scenario = scenario_of(whole.cohorts[0], cohorts, history.grid, history.sign, refitting.loss)
-        about = {"people": float(rows.weights @ rows.counts), "decimals": decimals_of(rows.scores)}
-        evidence = Forecast(scenario, history.grid, _by_fit(groups), in_money=in_money is not None, **about)
-        current = history.sign * history.last + 0.0 if limits.current is None else limits.current
-        result = replace(result, scenario=scenario, decision=choose(evidence, replace(limits, current=current)))
-    by_group = [one.estimation.best for one in groups.values()]
-    for text in [*cautions(history, whole.estimation, by_group), *_rests_on_extrapolation(result, history)]:
-        warnings.warn(text, stacklevel=2)
-    assumptions = [*wording.assumptions(result, history), *examples.credit(frame)]
-    return replace(result, findings=wording.findings(result), assumptions=assumptions)
+    bar = Progress(console=Console(stderr=True), disable=not progress, redirect_stdout=False)
+    with recorded_warnings() as warned:
+        rows = read_rows(examples.resolved(frame), score, label, **(table | columns))
+        money = mean_stakes(rows, *(None if name in columns else given.get(name) for name in _MONEY))
+        history, loss = History.of(rows, value, others, limits.current, sign, reading), money or Loss(**errors)
+        with bar:
+            task = bar.add_task("Fitting", total=resamples * (1 + len(history.groups)))
+            fitting = Fitting(history, loss, resamples, seed, lambda: bar.advance(task))
+            whole = fitting.part(checked_bunching(history))
+            if whole.odds:
+                check_odds(history, whole.odds)
+            groups = {name: fitting.group(members, whole) for name, members in history.groups.items()} or {"": whole}
+        result = _behaviour(history, whole, groups)
+        if whole.odds:
+            result = _with_advice(result, Advice(history, whole, groups, limits, loss, in_money=money is not None))
+    assumptions = [*wording.assumptions(result, history, reading), *examples.credit(frame)]
+    return replace(result, findings=wording.findings(result), assumptions=assumptions, warnings=warned)
 
 
-@dataclass(frozen=True)
-class _Part:
-    """A group, or the whole table. `cohorts` are those of the best fit, and then of each refit."""
-
-    estimation: Estimation
-    cohorts: list[Cohort]
-
-
-@dataclass(frozen=True)
-class _Refitting:
-    history: History
-    rows: Rows
-    loss: Loss
-    rng: np.random.Generator
-    resamples: int
-    advance: Callable[[], None]
-
-    def parts(self) -> tuple[_Part, dict[str, _Part]]:
-        """The whole table, and its groups. A table without groups is one, named ""."""
-        history, data = self.history, self.history.histograms()
-        used = used_cells(data, history.others)
-        combs = self.rng.standard_normal((self.resamples, len(used)))
-        whole = self._part(data.only(used), slice(None), combs, None)
-        groups = {
-            name: self._part(history.histograms(members).only(used), members, combs, whole.estimation)
-            for name, members in history.groups.items()
-        }
-        return whole, groups or {"": whole}
-
-    def _part(self, data: Histograms, members: Any, combs: Array, everybody: Estimation | None) -> _Part:
-        estimation = estimate(data, everybody)
-        amounts = [self._amounts(estimation, members, label) for label in (0, 1)]
-        cohorts = [
-            Cohort.of(estimation.best, np.column_stack([one.by_cell() for one in amounts]), np.zeros(combs.shape[1]))
-        ]
-        self.advance()
-        for trial in estimation.refits(self.resamples, self.rng, combs):
-            stakes = np.column_stack([one.by_cell(self.rng) for one in amounts])
-            cohorts.append(Cohort.of(trial, stakes, self.rng.standard_normal(combs.shape[1:])))
-            self.advance()
-        return _Part(estimation, cohorts)
-
-    def _amounts(self, estimation: Estimation, members: Any, label: int) -> Amounts:
-        records = self.history.records.only(members)
-        if (self.rows.losses, self.rows.gains)[label] is None or not records.amounts[records.outcomes == label].any():
-            return Amounts.constant(
-                (self.loss.false_accept, self.loss.false_reject)[label], len(self.history.grid.widths)
-            )
-        return Amounts.fitted(records, self.history.cutoffs, estimation.best, label)
+def _checked(options: dict[str, Any], label: str | None) -> dict[str, Any]:
+    """Returns the options that were given, if they go together."""
+    checks.keys("option of fit", options, (*_OF_THE_TABLE, *_OF_THE_ADVICE))
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    for name in given:
+        if label is None and name in _OF_THE_ADVICE:
+            flag = "--" + name.replace("_", "-")
+            raise ValueError(f"{name} ({flag}) is for a recommendation, which needs outcomes: add label (--label)")
+    if given.keys() & _MONEY and given.keys() & _OF_THE_ERRORS:
+        raise ValueError("gain and loss weigh the errors already: leave out false_accept and false_reject")
+    if ("age" in given) != ("matures_at" in given):
+        raise ValueError(
+            "age (--age) and matures_at (--matures-at) go together: the column of the loans' ages, and the age from "
+            "which an outcome is final, in the same unit"
+        )
+    return given
 
 
-def _by_fit(groups: dict[str, _Part]) -> list[Sequence[Cohort]]:
-    return list(zip(*(one.cohorts for one in groups.values()), strict=True))
-
-
-def _result(history: History, rows: Rows, whole: _Part, groups: dict[str, _Part]) -> Fit:
-    """Without the decision and the words."""
-    best, sign = whole.estimation.best, history.sign
-    gaming = replace(summary.gaming_of(whole.estimation, whole.cohorts), crossed=summary.crossed(_by_fit(groups)))
-    extrapolated = None if rows.outcomes is None else summary.extrapolated_below(best)
+def _behaviour(history: History, whole: Part, groups: dict[str, Part]) -> Fit:
+    best = whole.bunching.best
     return Fit(
-        **vars(gaming),
-        people=rows.people,
-        cutoffs=sorted((sign * history.cutoffs[~np.isnan(history.cutoffs)] + 0.0).tolist()),
-        groups={name: summary.gaming_of(one.estimation, one.cohorts) for name, one in groups.items() if name},
-        heap=summary.heap_outcomes(whole.estimation),
-        extrapolated_beyond=None if extrapolated is None else sign * extrapolated,
+        **vars(summary.gaming_of(whole, list(groups.values()))),
+        people=int(history.records.counts.sum()),
+        cutoffs=sorted(set(map(history.own, history.cutoffs))),
+        groups={name: summary.gaming_of(part) for name, part in groups.items() if name},
         overdispersion=summary.overdispersion(best),
-        decision=None,
-        scenario=None,
-        periods=summary.periods_of(best, [one.estimation.best for one in groups.values()], sign),
+        periods=summary.periods_of(history, best, [part.bunching.best for part in groups.values()]),
     )
 
 
-def _rests_on_extrapolation(result: Fit, history: History) -> list[str]:
-    """The best cut-off is decided by the outcomes of the furthest who can reach it."""
-    decision: Decision | None = result.decision
-    if decision is None or result.extrapolated_beyond is None or decision.terms.limits:
-        return []
-    furthest = history.sign * (decision.threshold.estimate or 0) - ((result.reach and result.reach.estimate) or 0)
-    if furthest > history.sign * result.extrapolated_beyond - 2 * history.grid.step:
-        return []
-    return [
-        f"the recommendation lets in people from scores {history.worse} {result.extrapolated_beyond:.4g}, whose "
-        "outcomes were never seen, so it rests on extrapolation. Try it on a small share of them first."
-    ]
+def _with_advice(result: Fit, advice: Advice) -> Fit:
+    history, backtest = advice.history, Backtest(advice.history, advice.groups.values())
+    actual, modelled = backtest.today(advice.forecast.curves(history.cutoffs[-1:]), advice.decision.stakes)
+    result = replace(
+        result,
+        heap=summary.heap_outcomes(advice.whole),
+        extrapolated_beyond=None if advice.floor is None else history.own(advice.floor),
+        trial=advice.trial(),
+        decision=advice.decision,
+        scenario=advice.scenario,
+        alternatives=advice.alternatives(),
+        sensitivities=advice.sensitivities(),
+        vintages=backtest.vintages(),
+        bands=backtest.bands(),
+        actual=actual,
+        modelled=modelled,
+    )
+    if result.trial and result.trial.is_needed:
+        warnings.warn(wording.provisional(result), stacklevel=3)
+    return result

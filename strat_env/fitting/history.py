@@ -2,16 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
-from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.files.rows import Rows
-from strat_env.fitting.cells import Grid, Histograms, Records
+from strat_env.estimation.bunching.cells import Histograms, Records
+from strat_env.estimation.bunching.grid import Grid
+from strat_env.estimation.bunching.surroundings import is_hole
+from strat_env.fitting.outcomes import KNOWN, Reading, Unseen, fates_of
+from strat_env.fitting.periods import Periods
+from strat_env.model.rows import Rows
 
-_FEWEST_PEOPLE, _FEWEST_NEAR, _FEWEST_OUTCOMES, _FEWEST_CELLS = 100, 15, 5, 10
+_FEWEST_PEOPLE, _FEWEST_NEAR, _FEWEST_CELLS = 100, 15, 10
 _SELECTION = (
     "That cliff is selection, not gaming: the hole that gaming leaves is among the declined. Add their rows, with "
     "empty outcomes."
@@ -20,78 +24,100 @@ _SELECTION = (
 
 @dataclass(frozen=True)
 class History:
-    """`cutoffs` are the distinct ones, sorted, with NaN last for a period without. `last` is the last row's."""
+    """Scores are mirrored by `sign` here, and back by `own`. The records keep only the outcomes that count.
+
+    others: the cut-offs whose surroundings are left out.
+    groups: each group's rows.
+    fates: what became of each row, as `fates_of` tells it; None without outcomes.
+    recorded: each row's outcome as the table has it, whether it counts or not.
+    """
 
     records: Records
     sign: int
-    cutoffs: Array
-    last: float
+    periods: Periods
     others: Array
     grid: Grid
     groups: dict[str, Array]
+    recorded: Array
+    fates: Array | None = None
+    unseen: Unseen = field(default_factory=Unseen)
 
     @classmethod
-    def of(cls, rows: Rows, cutoff: float | None, others: Sequence[float], sign: int) -> "History":
+    def of(
+        cls,
+        rows: Rows,
+        cutoff: float | None,
+        others: Sequence[float],
+        current: float | None,
+        sign: int,
+        reading: Reading,
+    ) -> "History":
         """`cutoff` is None if the rows have their own."""
-        blank = np.full(len(rows.scores), np.nan)
-        faced = sign * (np.full(len(blank), cutoff) if rows.cutoffs is None else rows.cutoffs)
-        outcomes, losses, gains = (blank if one is None else one for one in (rows.outcomes, rows.losses, rows.gains))
         kept = rows.counts * rows.weights > 0
-        amounts = np.where(outcomes == 1, gains, losses)
-        records = Records(sign * rows.scores, outcomes, faced, rows.counts, rows.weights, amounts).only(kept)
-        if records.counts.sum() < _FEWEST_PEOPLE:
+        rows = replace(rows, **{name: column[kept] for name, column in vars(rows).items() if np.ndim(column)})
+        if rows.people < _FEWEST_PEOPLE:
             raise ValueError(
-                f"too few rows: the table has {records.counts.sum():.0f} people, and a fit needs {_FEWEST_PEOPLE} at "
-                "the very least. If a row stands for several, name that column with count (--count)."
+                f"too few rows: the table has {rows.people} people, and a fit needs {_FEWEST_PEOPLE} at the very "
+                "least. If a row stands for several, name that column with count (--count)."
             )
-        cutoffs = np.unique(records.cutoffs)
-        named = cutoffs[~np.isnan(cutoffs)]
-        if not len(named):
-            raise ValueError("the column of cut-offs is empty in every row, so nobody had a cut-off to game")
-        checks.count("the number of different cut-offs in the column", len(named), limit=limits.PERIODS)
+        scores, blank = sign * rows.scores, np.full(len(rows.scores), np.nan)
+        faced = sign * (np.full(len(scores), cutoff) if rows.cutoffs is None else rows.cutoffs)
+        periods = Periods.of(faced, rows.periods, rows.groups, None if current is None else sign * current)
+        outcomes, losses, gains = (blank if own is None else own for own in (rows.outcomes, rows.losses, rows.gains))
+        amounts = np.where(outcomes == 1, gains, losses)
+        records = Records(scores, outcomes, periods.of_rows, rows.counts, rows.weights, amounts)
         also = sign * np.array(others, dtype=float)
-        for one in also[np.isin(also, named)]:
-            raise ValueError(f"{sign * one:g} is the cut-off itself: also_cutoff (--also-cutoff) is for the others")
-        for one in np.concatenate([named, also]):
-            _require_inside(records, one, sign)
-        history = cls(
-            records,
-            sign,
-            cutoffs,
-            float(records.cutoffs[~np.isnan(records.cutoffs)][-1]),
-            also,
-            Grid.over(records.scores, records.counts, named),
-            {} if rows.groups is None else _members(rows.groups[kept]),
-        )
+        periods = replace(periods, cutoffs=_usable_cutoffs(records, periods.cutoffs, also, sign))
+        named = np.unique(periods.cutoffs[~np.isnan(periods.cutoffs)])
+        grid = Grid.over(scores, rows.counts, named, len(periods.cutoffs))
+        history = cls(records, sign, periods, also, grid, _members(rows.groups), outcomes)
         history._require_both_sides()
-        return history if rows.outcomes is None else history._with_usable_outcomes()
+        if rows.outcomes is None:
+            return history
+        fates = fates_of(records, periods.cutoffs, rows.ages, reading, grid)
+        unseen = Unseen() if reading.unknown_outcomes == "random" else Unseen.of(records, fates, periods.cutoffs, grid)
+        counted = replace(records, outcomes=np.where(fates == KNOWN, outcomes, np.nan))
+        return replace(history, records=counted, fates=fates, unseen=unseen)
 
-    def histograms(self, rows: Array | None = None) -> Histograms:
-        return Histograms.of(self.records if rows is None else self.records.only(rows), self.grid, self.cutoffs)
+    def histograms(self, rows: Array | slice = slice(None)) -> Histograms:
+        return Histograms.of(self.records.only(rows), self.grid, self.periods.cutoffs)
+
+    @property
+    def cutoffs(self) -> Array:
+        """The cut-offs of the periods that had one, in the order of time."""
+        return self.periods.cutoffs[~np.isnan(self.periods.cutoffs)]
+
+    @property
+    def offsets(self) -> Array:
+        """How far each row is past its cut-off."""
+        return self.records.scores - self.periods.cutoffs[self.records.periods]
+
+    def own(self, score: float) -> float:
+        """Returns a score in its own units."""
+        return float(f"{self.sign * score:.12g}") + 0.0
 
     def written(self, score: float) -> str:
-        """In the score's own units."""
-        return f"{self.sign * score + 0.0:.10g}"
+        return f"{self.own(score):.10g}"
 
     @property
     def worse(self) -> str:
         return "below" if self.sign > 0 else "above"
 
     def _require_both_sides(self) -> None:
-        grid, records = self.grid, self.records
+        grid, records, offsets = self.grid, self.records, self.offsets
         if len(grid.widths) < _FEWEST_CELLS:
             raise ValueError(
                 f"the score takes too few different values: most rows lie on {len(grid.widths) + 2} or fewer, and "
                 f"telling a heap from the population's own shape takes {_FEWEST_CELLS + 2}"
             )
-        for cutoff in self.cutoffs[~np.isnan(self.cutoffs)]:
-            own = records.only(records.cutoffs == cutoff)
-            if _is_cliff(own, float(grid.edge_of(cutoff)), grid):
+        for cutoff in np.unique(self.cutoffs):
+            edge = float(grid.edge_of(cutoff))
+            if _is_cliff(records.only(self.periods.cutoffs[records.periods] == cutoff), edge, grid):
                 raise ValueError(
                     f"the table seems to hold only accepted rows: it has next to nobody {self.worse} the cut-off "
                     f"{self.written(cutoff)}, and many just past it. {_SELECTION}"
                 )
-        window, offsets = max(grid.bulk / 2, 3 * grid.step), records.scores - records.cutoffs
+        window = max(grid.bulk / 2, 3 * grid.step)
         declined = records.counts[(offsets < 0) & (offsets >= -window)].sum()
         accepted = records.counts[(offsets >= 0) & (offsets <= window)].sum()
         if min(declined, accepted) < _FEWEST_NEAR:
@@ -99,49 +125,68 @@ class History:
                 f"too few rows near the cut-off: within {window:.3g} of it, {declined:.0f} were declined and "
                 f"{accepted:.0f} accepted, and a fit needs at least {_FEWEST_NEAR} on each side"
             )
+        for cutoff in self.cutoffs[np.isin(grid.edge_of(self.cutoffs), grid.edges[[0, -1]])]:
+            raise ValueError(
+                f"the cut-off {self.written(cutoff)} is at the end of the scale, where scores heap whether or not "
+                "anybody games them. Telling the two apart takes scores on both sides: give them as they were before "
+                "they were capped."
+            )
 
-    def _with_usable_outcomes(self) -> "History":
-        records = self.records
-        if self._declined_are_filled_in():
+
+def _usable_cutoffs(records: Records, cutoffs: Array, others: Array, sign: int) -> Array:
+    named = np.unique(cutoffs[~np.isnan(cutoffs)])
+    if not len(named):
+        raise ValueError("the column of cut-offs is empty in every row, so nobody had a cut-off to game")
+    for other in others:
+        if other in named:
+            raise ValueError(f"{sign * other:g} is the cut-off itself: also_cutoff (--also-cutoff) is for the others")
+        _require_inside(records.scores, other, False, sign)
+    usable = cutoffs.copy()
+    for cutoff in named:
+        _require_inside(records.scores, cutoff, True, sign)
+        heap = _heap_beside(records.only(cutoffs[records.periods] == cutoff), cutoff)
+        if heap is not None:
+            usable[cutoffs == cutoff], given, taken = heap, f"{sign * cutoff + 0.0:.10g}", f"{sign * heap + 0.0:.10g}"
             warnings.warn(
-                f"every row {self.worse} the cut-off has the same outcome, and the rows just past it do not. Those "
-                "outcomes look filled in, so they are taken as unknown.",
+                f"the heap is at {taken}, and not at {given}. A cut-off is the worst score that is accepted, and "
+                f"people act as if that were {taken}, so {taken} is taken as the cut-off.",
                 stacklevel=2,
             )
-            records = replace(records, outcomes=np.where(records.scores < records.cutoffs, np.nan, records.outcomes))
-        for label in (0, 1):
-            if (known := records.counts[records.outcomes == label].sum()) < _FEWEST_OUTCOMES:
-                raise ValueError(
-                    f"too few outcomes: {known:.0f} people have label {label}, and a recommendation needs at least "
-                    f"{_FEWEST_OUTCOMES} of each. Without label (--label), the gaming alone is reported."
-                )
-        return replace(self, records=records)
-
-    def _declined_are_filled_in(self) -> bool:
-        known = self.records.only(~np.isnan(self.records.outcomes))
-        offsets = known.scores - known.cutoffs
-        declined = known.only(offsets < 0)
-        if declined.counts.sum() < 50 or np.ptp(declined.outcomes):
-            return False
-        near = known.only((offsets >= 0) & (offsets <= max(self.grid.bulk / 10, 2 * self.grid.step)))
-        others = near.counts @ (near.outcomes != declined.outcomes[0])
-        return bool(others >= 8 and others / near.counts.sum() * min(declined.counts.sum(), 1000) >= 25)
+    return usable
 
 
-def _require_inside(records: Records, cutoff: float, sign: int) -> None:
-    low, high = records.scores.min(), records.scores.max()
+def _heap_beside(period: Records, cutoff: float) -> float | None:
+    """Returns a heap on the score next to the cut-off, as when the rule is "above 640" and 640 was given."""
+    values, which = np.unique(period.scores, return_inverse=True)
+    people, first = np.bincount(which, period.counts), int(values.searchsorted(cutoff))
+    low, high = values[np.searchsorted(people.cumsum(), people.sum() * np.array([0.05, 0.95]))]
+    start, stop = max(first - 4, 0), first + 5
+    top = start + int(people[start:stop].argmax()) if start < len(people) else first
+    is_beside = top == first - 1 or (top == first + 1 and values[first] == cutoff)
+    if not is_beside or not 0 < top < len(values) - 1 or people[top] < 2 * np.sort(people[start:stop])[-2] + 20:
+        return None
+    offsets = values - values[top]
+    for window in np.array([1 / 40, 1 / 12]) * (high - low):
+        near = np.abs(offsets) <= max(window, 1.2 * max(offsets[top + 1], -offsets[top - 1]))
+        if is_hole(people[near & (offsets < 0)].sum(), people[near & (offsets > 0)].sum(), errors=2):
+            return float(values[top])
+    return None
+
+
+def _require_inside(scores: Array, cutoff: float, is_faced: bool, sign: int) -> None:
+    low, high = scores.min(), scores.max()
     if low < cutoff <= high:
         return
     ends = " to ".join(f"{end + 0.0:.8g}" for end in sorted([sign * low, sign * high]))
     named = f"the cut-off {sign * cutoff + 0.0:.10g}"
-    if 0 <= low - cutoff <= (high - low) / 20 and cutoff in records.cutoffs:
+    if 0 <= low - cutoff <= (high - low) / 20 and is_faced:
         raise ValueError(f"the table holds only accepted rows: its scores, {ends}, stop at {named}. {_SELECTION}")
     everyone = "every row is accepted" if cutoff <= low else "no row is accepted"
     raise ValueError(f"{named} is outside the data: the scores run from {ends}, so {everyone}. Check its units.")
 
 
 def _is_cliff(period: Records, cutoff: float, grid: Grid) -> bool:
-    """Whether nearly nobody was declined, though no heap holds them. A few exceptions do not hide that."""
+    """Tells whether nearly nobody was declined, though no heap holds them. A few exceptions do not hide that."""
     width = max(grid.bulk / 10, grid.step)
     places = np.floor((period.scores - cutoff) / width)
     declined, first, second, third = (period.counts[rows].sum() for rows in (places < 0, *(places == np.c_[:3])))
@@ -150,8 +195,8 @@ def _is_cliff(period: Records, cutoff: float, grid: Grid) -> bool:
     return bool(first >= 50 and declined < first * (0.01 if has_heap else 0.25))
 
 
-def _members(groups: Array) -> dict[str, Array]:
-    import pandas as pd
-
+def _members(groups: Array | None) -> dict[str, Array]:
+    if groups is None:
+        return {}
     codes, names = pd.factorize(groups, sort=True)
     return {str(name): np.flatnonzero(codes == code) for code, name in enumerate(names)}

@@ -8,36 +8,44 @@ from numpy.typing import ArrayLike
 from strat_env.arrays import Array
 from strat_env.decision.result import Estimate
 from strat_env.decision.uncertainty import LEVELS
-from strat_env.fitting.estimation import Estimation
-from strat_env.fitting.forecast import Cohort
-from strat_env.fitting.likelihood import Trial, residuals_of
+from strat_env.estimation import Counts
+from strat_env.estimation.bunching.cells import GOOD
+from strat_env.estimation.bunching.evidence import LEVEL
+from strat_env.estimation.bunching.model import CountFit, dispersion_of
+from strat_env.fitting.cohorts import Part
+from strat_env.fitting.history import History
 from strat_env.fitting.result import Gaming, HeapOutcomes, Period
 
+_FEWEST_MOVERS = 10
 
-def gaming_of(estimation: Estimation, cohorts: Sequence[Cohort]) -> Gaming:
-    """`cohorts` are the best fit's, and then the refits'."""
-    behaviours, family = [one.behaviour for one in cohorts], estimation.family
 
-    def figure(name: str, needs: str, of_noisy: bool = False) -> Estimate | None:
-        values = [getattr(one, name) for one in behaviours if one.noisy_part or not of_noisy]
-        return with_interval(values) if needs in family else None
+def gaming_of(part: Part, groups: Sequence[Part] = ()) -> Gaming:
+    """With `groups`, the share that crossed is theirs together, and gaming in only one of them is reported too."""
+    gamed = [own for own in groups if own.bunching.family]
+    if gamed and not part.bunching.family:
+        part = min(gamed, key=lambda own: own.bunching.p_value)
+    bunching = part.bunching
+    behaviours = [applicants.behaviour for applicants in part.applicants]
 
+    def figure(name: str, needs: str) -> Estimate | None:
+        """Sigma and the margin mean nothing in a refit without noisy people."""
+        values = [getattr(own, name) for own in behaviours if own.noisy_part or name not in ("sigma", "margin")]
+        return with_interval(values) if needs in bunching.family else None
+
+    fits = list(zip(*(own.applicants for own in groups or [part]), strict=True))
+    crossed = with_interval([sum(own.crossed for own in fit) / sum(own.people.sum() for own in fit) for fit in fits])
     return Gaming(
-        gaming_detected=estimation.detected,
-        p_value=estimation.p_value,
-        crossed=crossed([[one] for one in cohorts]),
+        gaming_detected=bool(bunching.p_value < LEVEL and crossed.estimate),
+        p_value=bunching.p_value,
+        crossed=crossed,
         reach=figure("reach", "log_reach"),
         rational_share=figure("rational", "strategic"),
         noisy_share=figure("noisy", "noisy_part"),
-        sigma=figure("sigma", "log_blur", of_noisy=True),
-        margin=figure("margin", "caution", of_noisy=True),
+        sigma=figure("sigma", "log_blur"),
+        margin=figure("margin", "caution"),
         benefit_spread=figure("spread", "spread"),
+        overshoot=figure("overshoot", "excess"),
     )
-
-
-def crossed(fits: Sequence[Sequence[Cohort]]) -> Estimate:
-    """Over the groups of each fit."""
-    return with_interval([sum(one.crossed for one in fit) / sum(one.people.sum() for one in fit) for fit in fits])
 
 
 def with_interval(values: ArrayLike) -> Estimate:
@@ -47,60 +55,52 @@ def with_interval(values: ArrayLike) -> Estimate:
     return Estimate(estimate, min(low, estimate), max(high, estimate))
 
 
-def heap_outcomes(estimation: Estimation) -> HeapOutcomes | None:
-    """None unless the outcomes of a fair number of those who crossed are known."""
-    trial = estimation.improvement
-    if trial is None:
-        return None
-    data, arrived = trial.problem.data, trial.arrived
-    accepted = data.grid.middles > data.cutoffs[:, None]
-    part = arrived[..., 0] * trial.scales / trial.expected * accepted
-    movers = part * data.labelled
-    if (part * movers).sum() < 10:
+def heap_outcomes(whole: Part) -> HeapOutcomes | None:
+    """Returns None unless the outcomes of a fair number of those who crossed are known."""
+    assert whole.odds is not None
+    chances = whole.odds.likeliest.prediction
+    counts, data = chances.counts, chances.counts.data
+    both = np.dstack([counts.people, counts.people * chances.of_all])
+    arrived = np.array([moves.arriving(own) for moves, own in zip(counts.moves, both, strict=True)])
+    # The part of each accepted cell's people that moved there.
+    parts = arrived[..., 0] / counts.reported * data.accepted * data.used
+    movers = parts * data.known
+    if (parts * movers / data.design_effects).sum() < _FEWEST_MOVERS:
         return None
     origins = arrived[..., 1] / np.maximum(arrived[..., 0], 1e-300)
-    of_origin, if_real = (float((movers * rates).sum() / movers.sum()) for rates in (origins, trial.chances))
+    of_origin, if_real = (float(np.average(rates, weights=movers)) for rates in (origins, chances.of_all))
     # What is left of the cells' outcomes after those who were there anyway, weighted to the cells with most movers.
-    surplus = (movers * (data.rates - trial.chances - part * (origins - trial.chances))).sum() / (part * movers).sum()
-    share = trial.behaviour.improvement
-    error = 1.96 * np.sqrt(trial.covariance(trial.design.free((*estimation.family, "improvement")))[-1, -1])
+    expected = data.known * (chances.of_all + parts * (origins - chances.of_all))
+    surplus = (parts * (data.people[..., GOOD] - expected)).sum() / (parts * movers).sum()
     return HeapOutcomes(
         observed=float(np.clip(of_origin + surplus, 0, 1)),
         of_origin=of_origin,
         if_real=if_real,
-        improvement=Estimate(share, float(max(share - error, 0)), float(min(share + error, 1))),
-        improvement_detected="improvement" in estimation.family,
+        improvement=with_interval([own.improvement for own in (chances, *whole.refits)]),
+        improvement_detected=whole.odds.improvement_detected,
+        selection=with_interval(np.exp([own.selection for own in (chances, *whole.refits)])),
     )
 
 
-def extrapolated_below(trial: Trial) -> float | None:
-    """Where the known outcomes end, or else the origins of those in the heap. None if they reach all the way down."""
-    data, given = trial.problem.data, trial.behaviour
-    known = np.cumsum(data.people[..., :2].sum(axis=(0, 2)) / data.lumps.mean(axis=0))
-    first = int(np.searchsorted(known, min(10, known[-1] / 2)))
-    if data.observed[:, :first].sum() < 100:
-        return None
-    lowest = np.nanmin(data.cutoffs) - given.reach if given.strategic else np.inf
-    return float(min(data.grid.edges[first], lowest))
+def overdispersion(fit: CountFit) -> float:
+    return float(np.sqrt(np.average(dispersion_of(fit), weights=fit.prediction.means)))
 
 
-def overdispersion(trial: Trial) -> float:
-    return float(np.sqrt(np.average(trial.problem.comb, weights=trial.expected)))
+def fitted_and_ungamed(fits: Sequence[CountFit]) -> tuple[Array, Array]:
+    """Returns the people by period and cell, summed over the groups' fits."""
+    expected = [fit.prediction for fit in fits]
+    fitted = np.sum([own.means * own.data.design_effects for own in expected], axis=0)
+    return fitted, np.sum([own.sizes[:, None] * own.people for own in expected], axis=0)
 
 
-def fitted_and_ungamed(trials: Sequence[Trial]) -> tuple[Array, Array]:
-    """The people by period and cell, summed over the groups' `trials`."""
-    fitted = np.sum([one.expected * one.problem.data.lumps for one in trials], axis=0)
-    return fitted, np.sum([one.scales * one.problem.data.lumps * one.people for one in trials], axis=0)
-
-
-def periods_of(pooled: Trial, trials: Sequence[Trial], sign: int) -> list[Period]:
+def periods_of(history: History, pooled: CountFit, by_group: Sequence[CountFit]) -> list[Period]:
     """A whole score is drawn in the middle of its cell."""
-    data = pooled.problem.data
-    fitted, ungamed = fitted_and_ungamed(trials)
-    residuals = np.where(data.used, residuals_of(data.observed, fitted / data.lumps, pooled.problem.comb), np.nan)
+    data, sign = pooled.prediction.data, history.sign
+    fitted, ungamed = fitted_and_ungamed(by_group)
+    residuals = Counts(data.observed, dispersion=dispersion_of(pooled)).residuals(fitted / data.design_effects)
     edges = sign * (data.grid.edges - data.grid.unit / 2)[::sign]
+    columns = np.stack([data.totals, ungamed, fitted, np.where(data.used, residuals, np.nan)], axis=1)[..., ::sign]
     return [
-        Period(None if np.isnan(cutoff) else float(sign * cutoff) + 0.0, edges, *(one[::sign] for one in columns))
-        for cutoff, *columns in zip(data.cutoffs, data.totals, ungamed, fitted, residuals, strict=True)
+        Period(name, None if np.isnan(cutoff) else history.own(cutoff), edges, *own)
+        for name, cutoff, own in zip(history.periods.names, history.periods.cutoffs, columns, strict=True)
     ]

@@ -7,7 +7,7 @@ from scipy import stats
 from support import preset
 
 from strat_env import Group, Loss, NonStrategic, Population, PowerCost, Rational, Scenario, TablePopulation, decide
-from strat_env.decision import Curves, Refitted, Terms, choose, decimals_of
+from strat_env.decision import decimals_of
 
 HALF = [(Rational(), 0.5), (NonStrategic(), 0.5)]
 REACH = 24.5
@@ -149,16 +149,6 @@ def test_the_interval_of_a_fixed_cutoffs_risk_is_the_binomial_one():
     assert risk.high - risk.low == pytest.approx(
         2 * 1.96 * (risk.estimate * (1 - risk.estimate) / 400) ** 0.5, rel=0.15
     )
-
-
-def test_refits_give_the_least_mean_regret_and_their_spread():
-    refits = [replace(TRUTH, cost=PowerCost.with_reach(reach)).game for reach in np.linspace(25, 45, 21)]
-
-    def curves(cutoffs):
-        return Curves(*map(np.array, zip(*(vars(Curves.of(game, cutoffs)).values() for game in refits), strict=True)))
-
-    threshold = choose(Refitted(TRUTH, None, curves, decimals=0), Terms()).threshold
-    assert (threshold.low, threshold.estimate, threshold.high) == (656, 666, 676)  # 631.15 if nobody moves
 
 
 def test_decimals_are_the_scores_own():

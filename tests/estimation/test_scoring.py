@@ -61,11 +61,10 @@ def test_the_roughness_of_a_curve_is_learnt(sd):
     assert point.problem.prior.roughness[0].sd == pytest.approx(sd, rel=0.15)
 
 
-def test_resamples_scatter_with_the_covariance():
+def test_refits_scatter_with_the_covariance():
     rng = np.random.default_rng(0)
     point = maximise(Problem(log_linear, Counts(rng.poisson(20, 60)), prior()).at(np.full(SPLINE.size, 3.0)))
-    rows = len(point.prior_residuals)
-    draws = [point.resampled(rng.standard_normal(60), rng.standard_normal(rows)) for _ in range(1000)]
+    draws = [point.refitted(rng.poisson(point.prediction.means), rng).parameters for _ in range(600)]
     assert np.std(draws, axis=0) == pytest.approx(np.sqrt(np.diag(point.covariance)), rel=0.1)
 
 

@@ -40,7 +40,7 @@ def test_the_behaviour_and_the_best_cutoff_are_recovered(book):
     assert regret(book, best) < 0.001 < regret(book, book.cutoff)
     assert found.gain.estimate == pytest.approx(book.truth.risk(book.cutoff) - book.truth.risk(best), abs=0.004)
     assert not found.heap.improvement_detected
-    assert found.scenario.risk(best) == pytest.approx(found.decision.risk.estimate, abs=5e-4)
+    assert found.decision.risk.low < found.scenario.risk(best) < found.decision.risk.high
     assert book.comb or len(found.scenario.population.to_dict()["edges"]) < 200
     assert best.is_integer() or not book.whole
     if book.only_accepted_outcomes:
@@ -87,7 +87,7 @@ def test_periods_share_one_behaviour_and_the_last_cutoff_is_the_current_one():
     frame = pd.concat(periods)
     found = fit(frame, cutoff="rule")
     assert (found.cutoffs, found.decision.terms.current) == ([620, 660], 620)
-    assert [period.cutoff for period in found.periods] == [620, 660, None]
+    assert [period.cutoff for period in found.periods] == [None, 660, 620]
     assert found.reach.estimate == pytest.approx(25, rel=0.1)
     crossed = (frame.true < frame.rule) & (frame.score >= frame.rule)
     assert found.crossed.estimate == pytest.approx(crossed.mean(), abs=0.005)

@@ -55,7 +55,8 @@ def test_the_recommendation_comes_first_and_out_gets_the_page_and_the_scenario(r
         assert np.isfinite(env.step(np.zeros(env.action_space.shape, dtype=np.float32))[1])
 
 
-def test_the_scenario_has_the_risks_that_the_decision_reports(fitted):
+def test_where_all_outcomes_are_known_the_scenario_has_the_risks_that_the_decision_reports():
+    fitted = BOOK.but(only_accepted_outcomes=False).fit(resamples=20)
     for cutoff, figures in ((640, "current"), (fitted.recommended_threshold.estimate, "recommended")):
         assert fitted.scenario.risk(cutoff) == pytest.approx(
             getattr(fitted.decision, figures)["risk"].estimate, abs=0.002
@@ -114,7 +115,6 @@ def test_a_weight_adds_no_evidence(fitted):
     ("frame", "cutoff", "caution"),
     [
         (FRAME.fillna(0), 640, "look filled in"),
-        (FRAME.assign(repaid=1 - FRAME.repaid), 640, "run the wrong way"),
         (FRAME, 641, "the heap is at 640"),
         (FRAME, 700, "a heap at 640"),
         (Book(behaviour="nobody").frame.query("score >= 640 or index % 2 == 0"), 640, "declined were missing"),
@@ -128,6 +128,7 @@ def test_a_doubtful_table_gets_a_caution(as_json, frame, cutoff, caution):
     ("frame", "cutoff", "flags", "cause"),
     [
         (FRAME, 6400, (), "the cut-off 6400 is outside the data"),
+        (FRAME.assign(repaid=1 - FRAME.repaid), 640, LABEL, "run the wrong way"),
         (FRAME, 0.64, (), "every row is accepted"),
         (FRAME.head(60), 640, (), "too few rows: the table has 60 people"),
         (FRAME.head(150), 780, (), "too few rows near the cut-off"),

@@ -6,7 +6,7 @@ import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.decision import Decision
-from strat_env.fitting.result import Period
+from strat_env.fitting.result import Period, ScoreBand
 from strat_env.training.report import style
 from strat_env.training.report.solution_plots import draw_decision
 
@@ -33,14 +33,13 @@ def risk_plot(decision: Decision, score: str, extrapolated_beyond: float | None)
 
 
 def _valley(decision: Decision) -> tuple[float, float]:
-    """The cut-offs in question. Over the whole range, the risks of absurd ones would flatten their differences."""
+    """Returns the cut-offs in question. The risks of absurd ones would flatten their differences."""
     band, threshold = decision.band, decision.threshold
-    named = [one for one in (*vars(threshold).values(), decision.terms.current) if one is not None]
+    named = [cutoff for cutoff in (*vars(threshold).values(), decision.terms.current) if cutoff is not None]
     marked = np.append(band.cutoffs[band.risk <= band.risk.min() + np.ptp(band.risk) / 5], named)
-    room = np.ptp(marked) / 4 or np.ptp(band.cutoffs) / 10
-    return max(marked.min() - room, band.cutoffs.min() - room / 4), min(
-        marked.max() + room, band.cutoffs.max() + room / 4
-    )
+    margin = np.ptp(marked) / 4 or np.ptp(band.cutoffs) / 10
+    low, high = band.cutoffs.min() - margin / 4, band.cutoffs.max() + margin / 4
+    return max(marked.min() - margin, low), min(marked.max() + margin, high)
 
 
 def history_plot(period: Period, score: str) -> bytes:
@@ -52,17 +51,35 @@ def history_plot(period: Period, score: str) -> bytes:
         people, misfit = figure.subplots(2, sharex=True, height_ratios=(3, 1))
         people.stairs(period.observed * scale, edges, fill=True, color=style.SKY, alpha=0.6, label="observed")
         people.stairs(period.fitted * scale, edges, baseline=None, color=style.BLUE, linewidth=0.7, label="fitted")
-        people.plot(middles, period.ungamed * scale, "--", color=style.BLACK, linewidth=1.1, label="ungamed")
+        people.plot(middles, period.ungamed * scale, "--", color=style.BLACK, linewidth=1.1, label="if nobody moved")
         misfit.axhspan(-2, 2, color=style.GREY, alpha=0.15, linewidth=0)
         misfit.plot(middles, period.residuals, ".", color=style.BLUE, markersize=3)
         reach = 1.1 * np.nanmax(np.abs(period.residuals), initial=3)
         if period.cutoff is not None:
             for axes, label in ((people, f"cut-off ({period.cutoff:.10g})"), (misfit, None)):
                 axes.axvline(period.cutoff, color=style.ORANGE, linewidth=0.8, linestyle=":", label=label, zorder=0)
-        people.set(ylabel=f"people in a cell of {usual:.3g}", ylim=(0, None))
+        people.set(
+            ylabel="people at each score" if usual == 1 else f"people in each {usual:.3g} of score", ylim=(0, None)
+        )
+        people.set_title(style.short(period.name, 40))
         _cut_spike(people, middles, period.observed * scale, float((period.ungamed * scale).max()))
-        misfit.set(xlim=_bulk(period), xlabel=style.short(score, 40), ylabel="residual", ylim=(-reach, reach))
-        figure.legend(loc="outside lower center", ncols=4, columnspacing=1, handlelength=1.5)
+        misfit.set(xlim=_bulk(period), xlabel=style.short(score, 40), ylabel="misfit", ylim=(-reach, reach))
+        figure.legend(loc="outside lower center", ncols=4, columnspacing=0.7, handlelength=1.2, handletextpad=0.4)
+        return style.rendered(figure, "svg")
+
+
+def bad_rate_plot(bands: list[ScoreBand], names: list[str], score: str) -> bytes:
+    """Draws each band's observed bad rate, with the 95% range of its chance error, and the fitted one."""
+    observed, fitted, outcomes = np.array([(band.observed, band.fitted, band.outcomes) for band in bands]).T
+    with style.new_figure(_WIDTH, 3.2) as figure:
+        axes, errors = figure.subplots(), 1.96 * np.sqrt(fitted * (1 - fitted) / outcomes)
+        axes.plot(100 * fitted, "-", color=style.BLUE, linewidth=1, label="fitted")
+        axes.errorbar(
+            range(len(bands)), 100 * observed, 100 * errors, fmt="o", color=style.BLACK, ms=3, label="observed"
+        )
+        axes.set_xticks(range(len(bands)), names, rotation=40, ha="right", rotation_mode="anchor")
+        axes.set(xlabel=style.short(score, 40), ylabel="bad rate, in percent", ylim=(0, None))
+        axes.legend()
         return style.rendered(figure, "svg")
 
 
@@ -76,7 +93,7 @@ def _cut_spike(axes: Any, middles: Array, heights: Array, usual_peak: float) -> 
 
 
 def _bulk(period: Period) -> tuple[float, float]:
-    """Without the outermost people, but with the cut-off."""
+    """Returns the scores to draw, which leave out the outermost people and hold the cut-off."""
     running = np.cumsum(period.observed)
     first, last = np.searchsorted(running, np.array([0.004, 0.996]) * running[-1])
     ends = [period.edges[first], period.edges[last + 1], *([] if period.cutoff is None else [period.cutoff])]

@@ -3,7 +3,7 @@
 from functools import partial
 
 from strat_env.decision import Decision, wording
-from strat_env.findings import Findings, KeyFigure, Plot, Section, Table
+from strat_env.findings import Findings, Plot, Section
 from strat_env.training.report.committee_plots import risk_plot
 
 _CORRECTED = (
@@ -22,17 +22,17 @@ def decision_findings(decision: Decision, score: str, extrapolated_beyond: float
     sections = [
         Section(
             "What it comes to, after people respond",
-            table=Table(*wording.comparison(decision)),
+            table=wording.comparison(decision),
             plots=[risks],
             caption=_CORRECTED if decision.corrected else "",
         )
     ]
     if decision.groups:
-        sections.append(Section("Groups", table=Table(*wording.by_group(decision))))
+        sections.append(Section("Groups", table=wording.by_group(decision)))
     return Findings(
         headline=headline,
         summary=summary,
-        key_figures=[KeyFigure(*figure) for figure in wording.key_figures(decision)],
+        key_figures=wording.key_figures(decision),
         sections=sections,
         assumptions=[wording.stakes_text(decision)],
         glossary=wording.glossary(decision),

@@ -1,57 +1,43 @@
-"""A table as histograms, one for each period. After this step the number of rows costs nothing.
+"""The cells in which scores are counted.
 
 A whole score k stands for the cell [k, k + 1), so it is accepted under the same cut-offs as that cell.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from strat_env.arrays import Array, ratio
+from strat_env.arrays import Array
 
-# The last axis of a histogram.
-NEGATIVE, POSITIVE, UNKNOWN = range(3)
 # A score this near below an edge, as a share of a cell, has only been rounded off it.
 _ROUNDING = 1e-4
 _TAIL = 0.001
 _FEWEST_CELLS, _MOST_CELLS, _CELLS_BESIDE = 24, 480, 10
-
-
-@dataclass(frozen=True)
-class Records:
-    """A table's columns. NaN is an unknown outcome, or a period without a cut-off.
-
-    `amounts` has the gain of a row with label 1, and the loss of one with label 0.
-    """
-
-    scores: Array
-    outcomes: Array
-    cutoffs: Array
-    counts: Array
-    weights: Array
-    amounts: Array
-
-    def only(self, rows: Array) -> "Records":
-        return Records(*(column[rows] for column in vars(self).values()))
+# With many periods the cells get wider, which bounds the work.
+_MOST_CELLS_OF_ALL_PERIODS, _FEWEST_CELLS_OF_A_PERIOD = 1500, 90
 
 
 @dataclass(frozen=True)
 class Grid:
     """Cells over the bulk of the scores, with an edge at each cut-off. A tail lies beyond either end.
 
-    `unit` is the step between possible scores, or 0 if they are continuous. `bulk` is the width of the middle 90%
-    of the scores. `tail_ends` close the two tails.
+    unit: the step between possible scores, or 0 if they are continuous or unevenly spaced.
+    marks: the possible scores if they are unevenly spaced, as points out of 70 are when written in percent.
+    bulk: the width of the middle 90% of the scores.
+    tail_ends: where the two tails end.
     """
 
     edges: Array
     unit: float
+    marks: Array | None
     median: float
     bulk: float
     tail_ends: tuple[float, float]
 
     @classmethod
-    def over(cls, scores: Array, counts: Array, cutoffs: Array) -> "Grid":
+    def over(cls, scores: Array, counts: Array, cutoffs: Array, periods: int = 1) -> "Grid":
         values, which = np.unique(scores, return_inverse=True)
         people = np.bincount(which, counts)
         unit, total = _unit_of(values), people.sum()
@@ -60,27 +46,30 @@ class Grid:
         low, lower, median, upper, high = values[np.searchsorted(np.cumsum(people), levels)]
         far = 2 * (upper - lower) or np.inf
         low, high = max(low, lower - far), min(high, upper + far)
-        marks = _on_lattice(cutoffs, values[0], unit) if len(cutoffs) else values[[np.argmax(people)]]
-        span = max(high, marks.max()) - min(low, marks.min())
+        marks = values if not unit and _are_marks(people[(values >= lower) & (values <= upper)]) else None
+        fixed = _possible(cutoffs, values[0], unit, marks) if len(cutoffs) else values[[np.argmax(people)]]
+        span = max(high, fixed.max()) - min(low, fixed.min())
         # A cut-off near one end of skewed scores needs finer cells, or its hole would have none.
-        room = min(marks.min() - low, high - marks.max()) if len(cutoffs) else span
-        cells = max(1.5 * total**0.45, min(_CELLS_BESIDE * span / max(room, span / 1e3), total / 20))
+        beside = min(fixed.min() - low, high - fixed.max()) if len(cutoffs) else span
+        cells = max(1.5 * total**0.45, min(_CELLS_BESIDE * span / max(beside, span / 1e3), total / 20))
         # A small table's best evidence is how sharp its heap is, which wide cells would hide.
         fewest = _FEWEST_CELLS * (2 if len(cutoffs) else 1)
-        step = _round_step(span / np.clip(cells, fewest, _MOST_CELLS), unit)
-        if len(cutoffs) and step == 2 * unit and span / unit <= _MOST_CELLS * 1.2:
-            step = unit  # a comb is seen only with a cell for each score
+        most = np.clip(_MOST_CELLS_OF_ALL_PERIODS / periods, _FEWEST_CELLS_OF_A_PERIOD, _MOST_CELLS)
+        step = round_step(span / np.clip(cells, fewest, most), unit)
+        if len(cutoffs) and step == 2 * unit and span / unit <= most * 1.2:
+            step = unit  # a score that is hard to get is seen only with a cell for each score
         if len(cutoffs):
-            low = min(low, max(marks.min() - 8 * step, values[0]))
-            high = max(high, min(marks.max() + 8 * step, values[-1]))
+            low = min(low, max(fixed.min() - 8 * step, values[0]))
+            high = max(high, min(fixed.max() + 8 * step, values[-1]))
         # The extreme scores stay in the tails: a floor or a ceiling gathers people as no smooth curve does.
-        first, last = np.floor((np.array([low, high]) - marks[-1]) / step + _ROUNDING)
-        edges = marks[-1] + step * np.arange(first + 1, last + 1)
-        edges = edges[np.abs(edges[:, None] - marks).min(axis=1) > step / 2 - step * _ROUNDING]
-        edges = np.union1d(edges, marks)
+        if marks is None:
+            edges = _even_edges(low, high, step, fixed)
+        else:
+            edges = _edges_on_marks(marks[(marks > low) & (marks <= high)], step, fixed)
         if step == unit and len(edges) > 2:
-            edges = _without_impossible(edges, values, people, marks)
-        return cls(edges, unit, float(median), float(upper - lower), _tail_ends(edges, values, people, step, unit))
+            edges = _without_impossible(edges, values, people, fixed)
+        tail_ends = _tail_ends(edges, values, people, step, unit)
+        return cls(edges, unit, marks, float(median), float(upper - lower), tail_ends)
 
     @cached_property
     def all_edges(self) -> Array:
@@ -108,20 +97,20 @@ class Grid:
         return max(0.8 * self.bulk, self.span / 5, 3 * self.step)
 
     def edge_of(self, cutoffs: Array) -> Array:
-        """The edge from which each cut-off accepts."""
+        """Returns the edge from which each cut-off accepts."""
         return self.edges[np.searchsorted(self.edges, cutoffs - _ROUNDING * self.step)]
 
     def possible(self, cutoffs: Array) -> Array:
-        """The lowest possible score that each cut-off accepts."""
-        return _on_lattice(cutoffs, self.edges[0], self.unit)
+        """Returns the lowest possible score that each cut-off accepts."""
+        return _possible(cutoffs, self.edges[0], self.unit, self.marks)
 
     def place_of(self, scores: Array) -> Array:
-        """0 for the lower tail, then the cells, then the upper tail."""
+        """Returns 0 for a score in the lower tail, then a number for each cell, and then one for the upper tail."""
         return np.searchsorted(self.edges, scores + _ROUNDING * (self.unit or self.step))
 
     @cached_property
     def round_cells(self) -> Array:
-        """Shape (cells, kinds): whether a cell holds a multiple of 2, of 5, of 10, and so on."""
+        """Whether each cell holds a multiple of 2, of 5, of 10, and so on, with a column for each."""
         moduli = np.outer(10.0 ** (np.floor(np.log10(self.step)) + np.arange(3)), [1, 2, 2.5, 3, 5, 6]).ravel()
         moduli = moduli[(moduli > 1.5 * self.step) & (moduli < self.span / 3)]
         if self.unit:
@@ -129,68 +118,35 @@ class Grid:
         shifted = self.edges - _ROUNDING * (self.unit or self.step)
         return np.diff(np.floor(shifted[:, None] / moduli), axis=0) > 0
 
-
-@dataclass(frozen=True)
-class Histograms:
-    """Each array has the periods first. A period is all the rows that share a cut-off.
-
-    `people` is by cell and outcome, and `tails` by tail and outcome. `lumps` is how many of a cell's people
-    make one observation: 1 unless there are weights. Only `used` cells are fitted.
-    """
-
-    grid: Grid
-    cutoffs: Array
-    people: Array
-    tails: Array
-    lumps: Array
-    used: Array
-
-    @classmethod
-    def of(cls, records: Records, grid: Grid, cutoffs: Array) -> "Histograms":
-        """`cutoffs` are the table's distinct ones, sorted, with NaN last."""
-        shape = len(cutoffs), len(grid.edges) + 1, 3
-        outcomes = np.nan_to_num(records.outcomes, nan=UNKNOWN).astype(int)
-        slots = np.ravel_multi_index(
-            (np.searchsorted(cutoffs, records.cutoffs), grid.place_of(records.scores), outcomes), shape
-        )
-        masses = records.counts * records.weights
-        people, squares = (
-            np.bincount(slots, amounts, np.prod(shape)).reshape(shape) for amounts in (masses, masses * records.weights)
-        )
-        # Kish's effective size, cell by cell. One average row is added, so that an empty cell has a value too.
-        typical = masses.sum() / records.counts.sum()
-        lumps = (squares.sum(axis=-1) + typical * squares.sum() / people.sum()) / (people.sum(axis=-1) + typical)
-        edges = np.full(len(cutoffs), np.nan)
-        edges[~np.isnan(cutoffs)] = grid.edge_of(cutoffs[~np.isnan(cutoffs)])
-        used = np.ones((len(cutoffs), len(grid.widths)), dtype=bool)
-        return cls(grid, edges, people[:, 1:-1], people[:, [0, -1]], lumps[:, 1:-1], used)
-
-    def only(self, cells: Array) -> "Histograms":
-        return replace(self, used=self.used & cells)
-
     @cached_property
-    def totals(self) -> Array:
-        return self.people.sum(axis=-1)
+    def unevenness(self) -> Array:
+        """The log of each cell's width over its neighbours'. A mark need not be commoner for having a gap after it."""
+        if self.marks is None and self.step != self.unit:
+            return np.zeros(len(self.widths))
+        return np.log(self.widths / gaussian_filter1d(self.widths, 3))
 
-    @cached_property
-    def sizes(self) -> Array:
-        """Of the periods."""
-        return self.totals.sum(axis=1) + self.tails.sum(axis=(1, 2))
 
-    @cached_property
-    def observed(self) -> Array:
-        """The effective number of people in each cell."""
-        return self.totals / self.lumps
+def _are_marks(people: Array) -> bool:
+    """Tells whether the scores, which this many people have each, are a few that recur."""
+    return bool(len(people) <= 20 * _MOST_CELLS and np.median(people) >= 3)
 
-    @cached_property
-    def labelled(self) -> Array:
-        """The effective number with a known outcome, in the cells that are used."""
-        return self.people[..., :UNKNOWN].sum(axis=-1) / self.lumps * self.used
 
-    @cached_property
-    def rates(self) -> Array:
-        """The share of label 1 among them."""
-        return ratio(self.people[..., POSITIVE], self.people[..., :UNKNOWN].sum(axis=-1))
+def _even_edges(low: float, high: float, step: float, fixed: Array) -> Array:
+    first, last = np.floor((np.array([low, high]) - fixed[-1]) / step + _ROUNDING)
+    edges = fixed[-1] + step * np.arange(first + 1, last + 1)
+    return np.union1d(edges[np.abs(edges[:, None] - fixed).min(axis=1) > step / 2 - step * _ROUNDING], fixed)
+
+
+def _edges_on_marks(marks: Array, step: float, fixed: Array) -> Array:
+    """Gives every cell the same number of marks. A long gap, such as an empty hole, is split evenly."""
+    marks = np.union1d(marks, fixed)
+    if len(marks) < 2:
+        return marks
+    usual = np.median(np.diff(marks))
+    splits = np.where(np.diff(marks) > 1.8 * usual, np.round(np.diff(marks) / usual), 1)
+    places = np.append(0, np.cumsum(splits))
+    each, anchor = max(step // usual, 1), places[marks.searchsorted(fixed[-1])]
+    return np.union1d(np.interp(np.arange(anchor % each, places[-1] + 1, each), places, marks), fixed)
 
 
 def _unit_of(values: Array) -> float:
@@ -204,15 +160,18 @@ def _unit_of(values: Array) -> float:
     return plain if abs(plain / unit - 1) < 1e-6 else float(unit)
 
 
-def _on_lattice(cutoffs: Array, origin: float, unit: float) -> Array:
+def _possible(cutoffs: Array, origin: float, unit: float, marks: Array | None) -> Array:
+    if marks is not None:
+        above = marks.searchsorted(cutoffs - _ROUNDING * np.diff(marks).min())
+        return np.where(above < len(marks), marks[np.minimum(above, len(marks) - 1)], cutoffs)
     if not unit:
         return cutoffs
     steps = (cutoffs - origin) / unit
     return np.where(np.abs(steps - np.round(steps)) < 0.01, cutoffs, origin + unit * np.ceil(steps))
 
 
-def _round_step(wanted: float, unit: float) -> float:
-    """1, 2 or 5 times a power of ten, in units."""
+def round_step(wanted: float, unit: float) -> float:
+    """Returns 1, 2 or 5 times a power of ten, in units."""
     base = unit or 10 ** np.floor(np.log10(wanted or 1))
     choices = base * np.outer(10.0 ** np.arange(8), [1, 2, 5]).ravel()
     return float(choices[np.argmin(np.abs(np.log(choices / (wanted or base))))])

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from strat_env.arrays import Array, floats
-from strat_env.fitting import evidence
-from strat_env.fitting.behaviour import Behaviour
-from strat_env.fitting.cells import Grid, Histograms, Records
-from strat_env.fitting.estimation import first_fit, richest_fit, tested
-from strat_env.fitting.likelihood import Trial, maximise
+from strat_env.estimation import maximise
+from strat_env.estimation.bunching import evidence
+from strat_env.estimation.bunching.behaviour import Behaviour
+from strat_env.estimation.bunching.cells import Histograms, Records
+from strat_env.estimation.bunching.families import richest_fit
+from strat_env.estimation.bunching.grid import Grid
+from strat_env.estimation.bunching.model import CountFit, starting_point, with_data
 
 # After allowing for every score that was tried.
 _LEVEL = 0.01
@@ -23,14 +25,14 @@ _LEAST_HOLE = 2.0
 
 @dataclass(frozen=True)
 class Heap:
-    """`cutoff` is in the score's own units."""
+    """A heap with a hole beside it. `cutoff` is in the score's own units."""
 
     cutoff: float
     p_value: float
 
 
 def find_heap(scores: ArrayLike, counts: ArrayLike | None = None, lower_is_better: bool = False) -> Heap | None:
-    """The likeliest old cut-off, if the table shows one beyond reasonable doubt."""
+    """Returns the likeliest old cut-off, if the table shows one beyond reasonable doubt."""
     sign = -1 if lower_is_better else 1
     people = np.ones(np.shape(scores)) if counts is None else floats(counts)
     upright, people = sign * floats(scores)[people > 0], people[people > 0]
@@ -39,41 +41,41 @@ def find_heap(scores: ArrayLike, counts: ArrayLike | None = None, lower_is_bette
     grid, blank = Grid.over(upright, people, np.empty(0)), np.full(len(upright), np.nan)
     if len(grid.widths) < _FEWEST_CELLS:
         return None
-    heap = heap_in(Histograms.of(Records(upright, blank, blank, people, np.ones(len(people)), blank), grid, blank[:1]))
+    records = Records(upright, blank, np.zeros(len(people), dtype=int), people, np.ones(len(people)), blank)
+    heap = heap_in(Histograms.of(records, grid, blank[:1]))
     return heap and replace(heap, cutoff=float(f"{sign * heap.cutoff:.10g}") + 0.0)
 
 
 def heap_in(data: Histograms) -> Heap | None:
-    """`data` has one period, without a cut-off."""
-    grid, ungamed = data.grid, first_fit(data)
+    """Does the same for histograms of one period, which has no cut-off."""
+    grid, ungamed = data.grid, maximise(starting_point(data), tolerance=0.1)
     below = (data.tails[0, 0].sum() + np.cumsum(data.totals[0]) - data.totals[0]) / data.sizes[0]
     places = np.flatnonzero((below > _OUTSIDE) & (below < 1 - _OUTSIDE) & data.used[0])
     places = places[(places >= 3) & (places < len(below) - 2)]
     if not len(places):
         return None
     behaviours = evidence.typical_behaviours(grid, reaches=5)
-    scores = [evidence.Matches.of(ungamed, _slid(ungamed, one, places)[:, None]).scores for one in behaviours]
+    scores = [evidence.Matches.of(ungamed, _slid(grid, behaviour, places)[:, None]).scores for behaviour in behaviours]
     kind, place = np.unravel_index(np.argmax(scores), np.shape(scores))
     cutoff = float(grid.edges[places[place]])
-    named = Trial(replace(ungamed.problem, data=replace(data, cutoffs=np.array([cutoff]))), ungamed.parameters)
-    gamed, comb = richest_fit(named, [behaviours[kind]._replace(strategic=0.3)])
-    ungamed, p_value = tested(gamed, comb)
+    named = with_data(ungamed, replace(data, cutoffs=np.array([cutoff])))
+    gamed, dispersion = richest_fit(named, [behaviours[kind]._replace(strategic=0.3)])
+    ungamed, p_value = evidence.tested(gamed, dispersion)
     p_value *= len(places)
     return Heap(cutoff, p_value) if p_value < _LEVEL and _hole(gamed, ungamed) > _LEAST_HOLE else None
 
 
-def _slid(ungamed: Trial, behaviour: Behaviour, places: Array) -> Array:
-    """The pattern on a flat density, moved to each of these cells."""
-    grid, cells = ungamed.design.grid, len(ungamed.people)
+def _slid(grid: Grid, behaviour: Behaviour, places: Array) -> Array:
+    """Returns the pattern on a flat density, moved to each of these cells."""
+    cells = len(grid.widths)
     even = replace(grid, edges=grid.step * np.arange(-cells, cells + 1))
     change = evidence.pattern(even, np.ones(2 * cells), behaviour, 0.0)
     return change[cells + np.arange(cells) - places[:, None]]
 
 
-def _hole(gamed: Trial, ungamed: Trial) -> float:
-    """The evidence from the cells that lose people, with those that gain left out."""
-    data = ungamed.problem.data
-    change = evidence.pattern(data.grid, ungamed.people, gamed.behaviour, data.cutoffs[0])
-    problem = replace(ungamed.problem, data=replace(data, used=data.used & (change < 0.1 * change.max())))
-    rest = maximise(Trial(problem, ungamed.parameters), ungamed.design.free(()), tolerance=0.1)
+def _hole(gamed: CountFit, ungamed: CountFit) -> float:
+    """Returns the evidence from the cells that lose people, with those that gain left out."""
+    data = ungamed.prediction.data
+    change = evidence.pattern(data.grid, ungamed.prediction.people[0], gamed.prediction.behaviour, data.cutoffs[0])
+    rest = maximise(with_data(ungamed, data.only(change < 0.1 * change.max())), tolerance=0.1)
     return float(evidence.Matches.of(rest, change[None, None]).scores[0])
