@@ -16,7 +16,7 @@ from strat_env.files.names import cell_text, folded, position_of
 from strat_env.files.numbers import FILL_IN, Notation
 from strat_env.files.text import as_text
 from strat_env.model.codes import code_list, require_explained, suspect_sizes, suspects
-from strat_env.model.rows import LARGEST, as_written
+from strat_env.model.rows import as_written
 
 _YES = frozenset(["1", "true", "yes", "y", "wahr", "ja", "vrai", "oui"])
 _NO = frozenset(["0", "false", "no", "n", "falsch", "nein", "faux", "non"])
@@ -29,7 +29,7 @@ _TOTAL = r"((grand|sub)[ -]?)?totals?|.+ total|sum|summe|gesamt(summe|ergebnis)?
 _AVERAGE = r"average|mean|mittelwert|moyenne"
 _NAME_IT = " If it stands for a missing value, name it with missing (--missing)."
 _KEEP_IT = "To keep it as a true value, name it with real ({real})."
-_SAY_WHICH = f"To leave such rows out, name the code with missing ({{missing}}). {_KEEP_IT}"
+_SAY_WHICH = f"If it is such a code, name it with missing ({{missing}}). {_KEEP_IT}"
 _IF_PEOPLE = "Remove that row. If it does stand for people, name that cell's value with real (--real)."
 
 
@@ -229,7 +229,7 @@ class Columns:
             values[~is_number] = self._notation.parse(text, partial(self._refuse, text), hint, whole=whole)
         values = as_written(values)
         self._refuse(column, ~np.isfinite(values), "is not a finite number", FILL_IN)
-        self._refuse(column, np.abs(values) > LARGEST, "is too large to compute with", f"Check its units.{hint}")
+        self._refuse(column, np.abs(values) > checks.LARGEST, "is too large to compute with", f"Check its units.{hint}")
         return values
 
     def _given(self, name: Any, given: Array, **options: Any) -> Array:
@@ -284,7 +284,9 @@ class Columns:
         self.refuse(name, needed & (values < 0), "is negative", "Give gains and losses alike as amounts of 0 or more.")
         self.refuse(name, needed & np.isnan(values), "is no amount", "Give that row its amount.")
         used = np.where(needed, values, np.nan)
-        self._require_explained(name, used, suspect_sizes(used), f"If it is one, give such rows amounts. {_KEEP_IT}")
+        self._require_explained(
+            name, used, suspect_sizes(used), f"If it is such a code, give those rows amounts. {_KEEP_IT}"
+        )
         return np.where(values < 0, np.nan, values)
 
     def _distinct(self, name: Any) -> tuple[Array, list[Any]]:

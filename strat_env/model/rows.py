@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from strat_env.arrays import Array
-
-# Sums of the cubes of larger numbers overflow.
-LARGEST = 1e100
+from strat_env.checks import LARGEST
 
 
 @dataclass(frozen=True, eq=False)

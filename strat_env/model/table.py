@@ -17,7 +17,7 @@ from strat_env.model.codes import code_list, require_explained, suspects
 from strat_env.model.direction import mirrored
 from strat_env.model.loss import Loss
 from strat_env.model.population import Population
-from strat_env.model.rows import LARGEST, Rows, as_written
+from strat_env.model.rows import Rows, as_written
 
 pd = lazy_loader.load("pandas")
 # Only `from_frame` and `from_file` use it. They are the public doors to a layer above this one.
@@ -194,7 +194,7 @@ def finite_column(name: str, values: ArrayLike, rows: int | None = None, advice:
     if column.ndim != 1 or (rows is not None and len(column) != rows):
         raise ValueError(f"{name} must be one column of {rows or 'some'} rows, not of shape {column.shape}")
     _refuse(name, column, ~np.isfinite(column), f": {advice}")
-    _refuse(name, column, np.abs(column) > LARGEST, ", which is too large to compute with: check its units")
+    _refuse(name, column, np.abs(column) > checks.LARGEST, ", which is too large to compute with: check its units")
     return column
 
 

@@ -21,7 +21,7 @@ def read(path):
 def test_a_table_that_pandas_compressed_is_the_clean_table(tmp_path, ending):
     FRAME.to_csv(path := tmp_path / f"t.csv.{ending}", sep=";", index=False)
     assert read(path) == CLEAN
-    assert LinearProblem(file=path, labels="repaid").columns == ["score"]
+    assert LinearProblem(file=path, label="repaid").columns == ["score"]
 
 
 def test_zstandard_is_read(tmp_path):

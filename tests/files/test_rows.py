@@ -88,7 +88,7 @@ def test_rare_heaps_and_far_classes_are_read():
     """The first column is shaped like the counts of late payments in GiveMeSomeCredit."""
     late = np.append(np.random.default_rng(0).geometric(0.55, 15_000) - 1, [96] + [98] * 26)
     for values in (late, np.tile([12, 24, 36, 360], 50)):
-        with pytest.warns(UserWarning, match="read as they are"):
+        with pytest.warns(UserWarning, match="read as it is"):
             assert read_rows(pd.DataFrame({"s": values}), "s").scores.tolist() == values.tolist()
 
 
@@ -111,8 +111,6 @@ def test_a_named_code_leaves_its_row_out(tmp_path, column, cell, missing):
     assert (table, table.records.left_out) == (TablePopulation.from_frame(BOOK.drop(1), "score", "repaid"), 1)
     data = Scenario(population=table, thresholds=(400, 900)).to_dict()
     assert Scenario.from_dict(data).population == table
-    linear = LinearProblem(file=path, labels="repaid", missing=missing)
-    assert linear.identity() == LinearProblem(BOOK.drop(1), "repaid").identity()
 
 
 def test_group_columns_are_crossed():

@@ -56,6 +56,19 @@ def test_a_scenario_is_planned_for_profit_unless_the_error_is_asked_for(solved):
     assert for_error["long_run"]["planned"]["mean_reward"] < 0 < written["long_run"]["planned"]["mean_reward"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ("dynamics.adaptation_rate=0.3", "word of mouth (adaptation rate 0.3)"),
+        ("adaptation_rate=0.3", "word of mouth (adaptation rate 0.3)"),
+        ("dynamics.cycle.amplitude=1 --set dynamics.cycle.period=8", "a cycle (amplitude 1, period 8 rounds)"),
+        ("outcome_delay=5 --set labels=accepted", "outcomes 5 rounds late"),
+    ],
+)
+def test_each_mechanism_can_be_set_and_is_named(solved, settings, phrase):
+    assert phrase in solved(f"--env Climb-v0 --set horizon=8 --set {settings}")["mechanisms"]
+
+
 def test_a_lower_is_better_table_has_the_mirrored_plan(solved):
     write_table()
     higher = solved(f"{TABLE} --thresholds -1:3 --set dynamics.after.false_accept=-0.3")["long_run"]["planned"]
@@ -97,7 +110,7 @@ def test_what_the_levels_round_away_is_named(solved, edit, lost):
         ("--set dynamics.improvement=1.5", "dynamics.improvement"),
         ("--set dynamics.turnover=-1", "dynamics.turnover"),
         ("--set dynamics.after.rejected=1", "rejected"),
-        ("--set adaptation_rate=0.5", "adaptation_rate"),
+        ("--set dynamics.adaptation_rate=0", "adaptation_rate"),
         ("--set per_group=true", "per_group"),
         ("--set bins=4096", "past the limit"),
     ],

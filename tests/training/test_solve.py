@@ -120,6 +120,13 @@ def test_a_range_of_reaches_applies_to_groups_that_have_their_own(run):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
+        (f"{DATA} --reach 1e-308", "too small to compute with"),
+        (f"{DATA} --reach 1:1e308", "too large to compute with"),
+        (f"{DATA} --reach 25 --sigma 1e-308", "too small to compute with"),
+        (f"{DATA} --reach 25 --gain 1e308 --loss 1e308", "too large to compute with"),
+        (f"{DATA} --reach 25 --current 1e308", "too large to compute with"),
+        (f"{DATA} --reach 25 --thresholds -1e308:1e308", "too large to compute with"),
+        (f"{DATA} --reach 25 --set population.group=5", "population.group: this must be text or a list"),
         (f"{DATA} --reach 25 --gain 100", "--gain and --loss go together"),
         (f"{DATA} --reach 25 --gain 1 --loss 2 --false-accept 3", "leave out --false-accept"),
         (f"{DATA} --reach 25 --gain intrest --loss 2", "Did you mean 'interest'"),

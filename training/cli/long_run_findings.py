@@ -10,6 +10,7 @@ from strat_env.arrays import Array
 from strat_env.decision import lattice
 from strat_env.findings import Findings, KeyFigure, Plot, Section, Table, number
 from strat_env.model.scenario import Scenario
+from strat_env.planning.mechanisms import mechanisms
 from strat_env.planning.schedules import Schedule, score_changes
 from strat_env.training.cli import premises
 from strat_env.training.report.schedule_plots import schedules_plot
@@ -42,7 +43,7 @@ class SolvedLongRun:
 
     def findings(self, remarks: Sequence[str]) -> Findings:
         """The `remarks` say what the figures leave out."""
-        settings, assumed = self.env.settings, self._assumed()
+        settings, assumed, at_work = self.env.settings, self._assumed(), mechanisms(self.env)
         planned, fixed, myopic = (self.policies[name].mean_reward for name in ("planned", "best_fixed", "myopic"))
         picture = Plot("Each policy's thresholds, rewards and true scores by round", partial(self.plot, "svg"))
         return Findings(
@@ -51,6 +52,7 @@ class SolvedLongRun:
                 f"Decisions change these people, and the plan looks ahead to round {settings.horizon:,}.",
                 f"It earns {number(planned - fixed)} more than the best fixed threshold, and "
                 f"{number(planned - myopic)} more than the myopic policy.",
+                f"At work here: {'; '.join(at_work)}.",
             ],
             key_figures=[
                 KeyFigure(title, number(policy.mean_reward), f"mean {self._reward}")
@@ -68,6 +70,7 @@ class SolvedLongRun:
                 "groups": list(self.scenario.game.group_names),
                 "measured": premises.measured(self.scenario),
                 "assumed": assumed,
+                "mechanisms": at_work,
                 "remarks": list(remarks),
             },
         )
@@ -140,6 +143,7 @@ class SolvedLongRun:
     def _assumed(self) -> list[str]:
         game, bins = self.scenario.game, self.env.settings.bins
         by_group = {}
+        has_cycle = any(cohort.dynamics and cohort.dynamics.cycle for cohort in game.cohorts)
         for cohort in game.cohorts:
             dynamics = self.scenario.mirror(cohort.dynamics)
             assert dynamics is not None
@@ -152,6 +156,6 @@ class SolvedLongRun:
         return [
             *premises.assumed(self.scenario),
             *premises.for_groups(by_group),
-            "the chance of label 1 at a true score never changes",
+            f"the chance of label 1 at a true score {'changes only with the cycle' if has_cycle else 'never changes'}",
             f"scores and their changes are rounded to {bins:,} levels of width {game.width / bins:.4g}",
         ]
