@@ -11,8 +11,10 @@ from strat_env import interrupts as _interrupts  # noqa: F401 (first, so that it
 import lazy_loader
 
 from strat_env.envs.presets import register_all as _register_all
+from strat_env.linear.presets import register_linear as _register_linear
 
 __version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 _register_all()
+_register_linear()

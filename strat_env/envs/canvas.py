@@ -39,7 +39,7 @@ class Canvas:
         """Notes the round that was just played."""
         raise NotImplementedError
 
-    def _draw_scores(self, axes: Any, subject: Any) -> float | list[float]:
+    def _draw_scores(self, axes: Any) -> float | list[float]:
         """Returns the risk against which regret is measured, or each round's."""
         raise NotImplementedError
 
@@ -49,10 +49,10 @@ class Canvas:
         axes.stairs(reported, edges, fill=True, alpha=0.45, color=colour, label=f"label {label}, reported")
         axes.stairs(base, edges, color=colour, label=f"label {label}, base")
 
-    def _draw(self, figure: Any, subject: Any) -> None:
+    def _draw(self, figure: Any) -> None:
         scores, risks = figure.subplots(1, 2, width_ratios=[3, 2])
         figure.subplots_adjust(left=0.1, right=0.98, bottom=0.16, top=0.88, wspace=0.34)
-        self._draw_history(risks, self._draw_scores(scores, subject))
+        self._draw_history(risks, self._draw_scores(scores))
         scores.set(xlabel="score", ylabel="share of agents")
         if scores.has_data():
             scores.legend(fontsize=7)
@@ -65,19 +65,19 @@ class Canvas:
         risks.legend(fontsize=7)
         widen(risks)
 
-    def picture(self, subject: None = None) -> Array:
+    def picture(self) -> Array:
         """Returns the episode so far as an RGB array."""
         figure, pixels = _matplotlib("figure").Figure(figsize=self.size), BytesIO()
-        self._draw(figure, None)
+        self._draw(figure)
         figure.savefig(pixels, format="rgba", dpi=_DOTS_PER_INCH, bbox_inches=figure.bbox_inches)
         width, height = (round(inches * _DOTS_PER_INCH) for inches in self.size)
         return np.frombuffer(pixels.getvalue(), np.uint8).reshape(height, width, 4)[..., :3].copy()
 
-    def show(self, subject: None = None) -> None:
+    def show(self) -> None:
         """Draws the episode so far in a window."""
         self._window = self._window or _matplotlib("pyplot").figure(figsize=self.size)
         self._window.clear()
-        self._draw(self._window, None)
+        self._draw(self._window)
         if self._window.canvas.required_interactive_framework:
             _matplotlib("pyplot").pause(0.05)
         else:

@@ -112,9 +112,3 @@ def register_all() -> None:
             kwargs=keywords,
             order_enforce=False,
         )
-    gym.register(
-        f"{NAMESPACE}/Linear-v0",
-        entry_point="strat_env.linear.env:LinearEnv",
-        vector_entry_point="strat_env.linear.vector:LinearVectorEnv",
-        order_enforce=False,
-    )

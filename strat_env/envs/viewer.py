@@ -38,7 +38,7 @@ class Viewer(Canvas):
         self._risks.append(self._info["risk"])
         self._optimal_risks.append(self._worlds.source.optimal_risks.item(self._row))
 
-    def _draw_scores(self, axes: Any, subject: None) -> list[float]:
+    def _draw_scores(self, axes: Any) -> list[float]:
         worlds, scenario = self._worlds, self._worlds.source.scenario(self._row)
         base = np.diff(scenario.game.population.below(worlds.axis.edges), axis=0).T
         seen, cells = worlds.view(self._readout.shown[self._row]), worlds.axis.bins + 2
@@ -82,10 +82,10 @@ class LongRunViewer(Viewer):
         cdf = self._worlds.source.true_shares(self._row).cumsum(axis=1)
         return cdf / cdf[:, -1:]
 
-    def _draw(self, figure: Any, subject: None) -> None:
+    def _draw(self, figure: Any) -> None:
         (reports, profits), (true, means) = figure.subplots(2, 2, width_ratios=[3, 2])
         figure.subplots_adjust(left=0.1, right=0.98, bottom=0.09, top=0.94, wspace=0.3, hspace=0.3)
-        self._draw_scores(reports, subject)
+        self._draw_scores(reports)
         history = np.reshape(self._history, (-1, len(self._first) + 1))
         rounds = np.arange(1, len(history) + 1)
         profits.plot(rounds, history[:, 0], ".-", color="black", markersize=3)

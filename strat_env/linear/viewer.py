@@ -32,7 +32,7 @@ class LinearViewer(Canvas):
     def record(self) -> None:
         self._risks.append(self._readout.info[self._row, self._readout.keys.index(self._key)])
 
-    def _draw(self, figure: Any, subject: Any) -> None:
+    def _draw(self, figure: Any) -> None:
         scores, weights, history = figure.subplots(1, 3, width_ratios=[3, 2.5, 2])
         figure.subplots_adjust(left=0.07, right=0.98, bottom=0.24, top=0.92, wspace=0.32)
         best = self._worlds.problems[self._row].best(self._worlds.settings.objective)

@@ -25,8 +25,3 @@ class Loss:
 
     def risk(self, rejected: Array, label_shares: Array) -> Array:
         return np.maximum(self.of_rejecting(rejected) + self.false_accept * label_shares[..., 0], 0)
-
-    def one_risk(self, rejected: Array, label_shares: Array) -> float:
-        """Returns `risk` for one pair of each, in Python numbers, which is several times faster."""
-        negatives, positives = rejected.tolist()
-        return float(max(self.false_reject * positives + self.false_accept * (label_shares.item(0) - negatives), 0))

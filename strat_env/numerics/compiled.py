@@ -4,7 +4,6 @@ A `compiled` function is compiled as a part of whichever compiled function calls
 `directly` or `dispatched` on top of it makes an entry point, which runs machine code when Python calls it.
 """
 
-import ctypes
 import hashlib
 import inspect
 import pickle
@@ -15,7 +14,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import binding
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -116,9 +114,3 @@ def _ingredients(function: Any, seen: set[Any]) -> Iterator[bytes]:
             yield pickle.dumps(value)
         elif isinstance(value, type):
             yield repr(getattr(value, "_fields", None)).encode()
-
-
-def from_library(path: str, name: str, signature: Any) -> Any:
-    """Returns a C function that an extension module exports, for compiled code to call."""
-    binding.add_symbol(f"strat_env_{name}", ctypes.cast(getattr(ctypes.CDLL(path), name), ctypes.c_void_p).value)
-    return numba.types.ExternalFunction(f"strat_env_{name}", signature)

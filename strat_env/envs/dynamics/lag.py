@@ -18,10 +18,6 @@ from strat_env.model.game import SPENT, WASTED
 from strat_env.numerics.compiled import compiled_sum, directly
 
 
-def rounds_remembered(settings: EpisodeSettings) -> int:
-    return lag.rounds_remembered(settings.adaptation_rate, settings.horizon)
-
-
 class Lagged(Memoryless):
     """The dynamics of a world in which most agents repeat their last report."""
 
