@@ -1,6 +1,5 @@
 """What each of a row of cut-offs comes to, after people have responded."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -89,10 +88,6 @@ class Curves:
                 least, most = np.minimum(least, rates), np.maximum(most, rates)
             found["adverse_impact_ratio"] = _share(least, most)
         return found
-
-
-# From ascending cut-offs on the game's axis, where higher scores are better.
-CurvesAt = Callable[[Array], Curves]
 
 
 def weights_of(loss: Loss) -> Array:

@@ -247,7 +247,7 @@ def _frozen(name: str, spec: _Distribution | None) -> Any:
 
 
 def data_from_fields(scenario: Mapping[str, Any]) -> dict[str, Any]:
-    """Reverses `fields_from_data`. Keys that the first release lacks are written only if they are used."""
+    """Reverses `fields_from_data`. A spread, groups and dynamics are written only if they are used."""
     data = {"version": VERSION, "thresholds": list(scenario["thresholds"]), "benefit": scenario["benefit"]}
     data |= _written(dict(scenario, benefit_spread=scenario["benefit_spread"] or None))
     return data | ({"groups": [_written(vars(group)) for group in scenario["groups"]]} if scenario["groups"] else {})

@@ -109,10 +109,8 @@ def require_explained(
     found = f"{where}: {named} {'stands' if len(apart) == 1 else 'stand'} apart from the other values{others}"
     if is_heap or is_code:
         raise ValueError(f"{found}, as a code for a missing value does. {way_out.format(**flags)}")
-    warnings.warn(
-        f"{found}. The table is read as it is, though that may be a code for a missing value. {way_out.format(**flags)}",
-        stacklevel=2,
-    )
+    doubt = "The table is read as it is, though that may be a code for a missing value."
+    warnings.warn(f"{found}. {doubt} {way_out.format(**flags)}", stacklevel=2)
 
 
 def _with_rows(value: float, positions: Array, rows: Any) -> str:

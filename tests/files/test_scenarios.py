@@ -115,10 +115,10 @@ def test_spread_margin_reach_and_dynamics_are_read_and_written(tmp_path):
     assert read(tmp_path, scenario_text(scenario, tmp_path)) == scenario
 
 
-def test_keys_that_the_first_release_lacks_are_written_only_when_they_are_used(tmp_path):
+def test_a_spread_groups_and_dynamics_are_written_only_when_they_are_used(tmp_path):
     data = read(tmp_path, TEXT).to_dict()
     assert list(data) == ["version", "thresholds", "benefit", "population", "cost", "responses", "loss"]
-    assert data["responses"] == [{"type": "noisy", "sigma": 0.3, "share": 1.0}]
+    assert data["responses"] == [{"type": "noisy", "sigma": 0.3, "margin": 0.0, "share": 1.0}]
 
 
 @pytest.mark.parametrize(

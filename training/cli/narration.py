@@ -2,12 +2,7 @@
 
 import json
 import textwrap
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
-from strat_env.decision import Decision, wording
 from strat_env.findings import Findings
 from strat_env.training.cli.options import print_table
 
@@ -38,30 +33,3 @@ def print_findings(findings: Findings, as_json: bool = False) -> None:
 def say(*sentences: str, indent: str = "") -> None:
     text = " ".join(filter(None, sentences))
     print(textwrap.fill(text, 100, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False))
-
-
-def tell_decision(decision: Decision) -> None:
-    recommendation, *more = wording.headline(decision)
-    print(recommendation)
-    say(*more)
-    for header, rows in (wording.comparison(decision), wording.by_group(decision)):
-        if rows:
-            print()
-            print_table(header, rows)
-
-
-@contextmanager
-def noting_warnings() -> Iterator[list[str]]:
-    """Warnings are shown as ever, and also kept for a program that reads only the JSON."""
-    noted: list[str] = []
-    show = warnings.showwarning
-
-    def note(message: Any, *details: Any, **more: Any) -> None:
-        noted.append(str(message))
-        show(message, *details, **more)
-
-    warnings.showwarning = note
-    try:
-        yield noted
-    finally:
-        warnings.showwarning = show
