@@ -46,7 +46,7 @@ def coverage(name: str, scores: np.ndarray, counts: tuple[int, ...], rng: np.ran
         samples = rng.choice(scores, (TRIALS, count))
         student = stats.ttest_1samp(samples, truth, axis=1).pvalue >= 0.05
         ours = np.array([found.low <= truth <= found.high for found in map(estimate, samples)])
-        noticed = ours | [is_too_skewed(one) for one in samples]
+        noticed = ours | [is_too_skewed(sample) for sample in samples]
         line += f"  {count}: {student.mean():.0%} {ours.mean():.0%} {noticed.mean():.0%}"
     print(line, flush=True)
 
@@ -59,9 +59,17 @@ def over_skewed_laws(rng: np.random.Generator) -> None:
 def over_pairs(rng: np.random.Generator) -> None:
     print("equal learners, and how often any two are told apart: pair by pair, and corrected")
     for learners in (2, 5, 10):
-        tables = [list(itertools.combinations(one, 2)) for one in rng.normal(size=(TRIALS, learners, EPISODES))]
+        tables = [list(itertools.combinations(scores, 2)) for scores in rng.normal(size=(TRIALS, learners, EPISODES))]
         alone = np.mean([not all(paired_difference(*pair).includes_zero for pair in pairs) for pairs in tables])
         print(f"{learners:<4}{alone:8.1%}{np.mean([not all(ties(pairs)) for pairs in tables]):8.1%}", flush=True)
+
+
+def over_trained_pairs(rng: np.random.Generator) -> None:
+    print("7 equal learners with 3 training seeds: the seeds' deviation, and how often any two are told apart")
+    for deviation in (0.25, 1):
+        tables = deviation * rng.normal(size=(TRIALS, 7, 3, 1)) + rng.normal(size=(TRIALS, 7, 1, EPISODES))
+        parted = [not all(ties(list(itertools.combinations(scores, 2)))) for scores in tables]
+        print(f"{deviation:<6}{np.mean(parted):8.1%}", flush=True)
 
 
 def over_episodes(rng: np.random.Generator) -> None:
@@ -72,15 +80,16 @@ def over_episodes(rng: np.random.Generator) -> None:
     for name in ("naive", "zeroth-order"):
         coverage(name, regrets[name].to_numpy(), (10, 20, 100, FEW_DRAWN_WORLDS), rng)
         both = -regrets[[name, "zero"]].to_numpy()
-        found = [estimate(score_terms(*one.T, np.zeros(EPISODES))) for one in rng.choice(both, (TRIALS, EPISODES))]
+        found = [estimate(score_terms(*pair.T, np.zeros(EPISODES))) for pair in rng.choice(both, (TRIALS, EPISODES))]
         truth = 1 - regrets[name].mean() / regrets.zero.mean()
-        print(f"  its score in the benchmark: {np.mean([one.low <= truth <= one.high for one in found]):.0%}")
+        print(f"  its score in the benchmark: {np.mean([score.low <= truth <= score.high for score in found]):.0%}")
 
 
 PARTS: dict[str, Callable[[np.random.Generator], None]] = {
     "training-seeds": over_training_seeds,
     "skew": over_skewed_laws,
     "pairs": over_pairs,
+    "trained-pairs": over_trained_pairs,
     "episodes": over_episodes,
 }
 

@@ -1,116 +1,135 @@
-"""Makes the leaderboard: the scorecard that ships in the package, and the manual's tables.
+"""Makes the leaderboards: the scorecards that ship in the package, and the manual's tables.
 
-They are written anew after each heat, so a run that is stopped leaves a true, shorter leaderboard. It goes on from
-its folder when it is started again.
+A heat is one learner on one suite. Its row is published as soon as it is done, and the other rows stay. A run that
+was stopped goes on from its folder. The naive policy and the reference play once, for all the heats of a suite.
 """
 
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import astuple
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import pandas as pd
 import typer
 from leaderboard_pages import publish_ids, publish_suite
 
-from strat_env import checks
-from strat_env.agents.catalogue import METHODS
+from strat_env.agents.catalogue import CATALOGUE
 from strat_env.training.comparison import played
 from strat_env.training.plan.plan import Plan, listed
-from strat_env.training.plan.suite import QUICK, plan_suite
-from strat_env.training.results.board import Board
-from strat_env.training.results.ranking import Ranking
-from strat_env.training.results.scorecard import scorecard_of, side_by_side
+from strat_env.training.plan.suite import MODEL_FREE, SWITCH, plan_suite, switch_of
+from strat_env.training.plan.suites import Suite, suite_named
+from strat_env.training.results.board import OVERALL, Board
+from strat_env.training.results.cells import CellRanking
+from strat_env.training.results.scorecard import scorecard_of
 from strat_env.training.results.scoring import EARNED, SHORTFALL
-from strat_env.training.store import scorecards
 from strat_env.training.store.outputs import write_file
+from strat_env.training.store.scorecards import LearnerRecord, Scorecard, leaderboard_path, shipped_scorecard
+
+# For each suite, its trained learners' steps on each task (None for their own budget) and training seeds.
+BUDGETS: dict[str, dict[str, tuple[int | None, int]]] = {
+    "open": {"blind": (None, 1), "ppo": (100_000, 1)},
+    "features": {"ppo": (100_000, 1)},
+    "classic": dict.fromkeys(("ppo", "schedule-search", "a2c", "dqn", "sac", "td3"), (None, 3))
+    | {"recurrent-ppo": (40_000, 3)},
+}
+# They are slow, and refused wherever labels are hidden.
+LEFT_OUT = {"open": ("oracle", "oracle-adaptive")}
 
 FIXED = ("Rational-v0", "Mixed-v0", "Noisy-v0", "Fico-v0", "Lagged-v0", "Climb-v0", "Lending-v0", "Linear-v0")
 DRAWN = ("Unknown-v0", "Selective-v0", "Shifting-v0", "Wild-v0")
-SCHEDULED = ("Fico-v0", "Lagged-v0", "Climb-v0", "Lending-v0", *DRAWN)
+# The comparisons on single ids: the ids, the trainer (None for all the learners that need none) and the episodes.
+BY_ID = [
+    (FIXED, None, 10),
+    (DRAWN, None, 20),
+    ((*FIXED, *DRAWN), "ppo", 20),
+    (("Fico-v0", "Lagged-v0", "Climb-v0", "Lending-v0", *DRAWN), "schedule-search", 20),
+]
 
 
-class Heat(NamedTuple):
-    """trainer: None for all the learners that need no training.
-    ids: none for the suite.
-    steps: of each training; None for the algorithm's own budget."""
-
-    trainer: str | None = None
-    ids: tuple[str, ...] = ()
-    training_seeds: int = 3
-    steps: int | None = None
-    seeds: int = 20
-
-    def shortened(self) -> "Heat":
-        return self._replace(training_seeds=1, steps=QUICK.training_steps, seeds=QUICK.seeds)
-
-    def plan(self) -> Plan:
-        keywords = {f"{self.trainer}.steps": self.steps} if self.trainer and self.steps else {}
-        size: dict[str, Any] = {"seeds": self.seeds, "training_seeds": self.training_seeds, "keywords": keywords}
-        if self.ids:
-            return Plan.of(self.ids, self.trainer, grid=None, seed=0, **size)
-        return plan_suite(self.trainer or list(METHODS), **size)
+def play(plan: Plan, work: Path, jobs: int) -> list[CellRanking]:
+    """Plays a plan in a folder of its own, with the finished work of every other."""
+    pool, folder = work / "pool", work / plan.default_folder.name
+    (pool / "parts").mkdir(parents=True, exist_ok=True)
+    try:
+        with played(plan, folder, "heat", shlex.join(["python", *sys.argv]), jobs, False, (), pool) as (rankings, _):
+            if failures := [line for ranking in rankings for line in ranking.failures]:
+                sys.exit("\n".join(failures))
+            return rankings
+    finally:
+        for finished in filter(Path.exists, (folder / "parts", folder / "policies")):
+            shutil.copytree(finished, pool / finished.name, dirs_exist_ok=True)
 
 
-# By worth. To keep the run short, recurrent-ppo has less than its own budget.
-HEATS = {
-    "suite": Heat(),
-    "fixed-ids": Heat(ids=FIXED, seeds=10),
-    "drawn-ids": Heat(ids=DRAWN),
-    "ppo-ids": Heat("ppo", (*FIXED, *DRAWN)),
-    "schedule-search-ids": Heat("schedule-search", SCHEDULED),
-    "ppo": Heat("ppo"),
-    "schedule-search": Heat("schedule-search"),
-    "a2c": Heat("a2c"),
-    "dqn": Heat("dqn"),
-    "sac": Heat("sac"),
-    "td3": Heat("td3"),
-    "recurrent-ppo": Heat("recurrent-ppo", steps=40_000),
-}
+def with_earlier_rows(card: Scorecard) -> Scorecard:
+    """Adds the shipped rows that are of the same worlds and references, and works out the switch anew."""
+    if leaderboard_path(card.suite).exists():
+        shipped = shipped_scorecard(card.suite).first(len(card.seeds))
+        if (shipped.seeds, shipped.anchors) == (card.seeds, card.anchors):
+            card.learners = shipped.learners | card.learners
+    if card.learners.keys() & set(MODEL_FREE):
+        attempts = {task: card.learners[name].attempts[task] for task, name in switch_of(card).items()}
+        card.learners[SWITCH] = LearnerRecord(track="trained", needs=[], attempts=attempts)
+    return card
 
 
-def rows_of(ranking: Ranking) -> Iterator[dict[str, Any]]:
-    for one in ranking.finished:
-        row = {"env": ranking.cell.environment.id.removeprefix("StratEnv/"), "learner": one.name, "track": one.track}
+def run_heat(suite: Suite, learner: str, episodes: int | None, work: Path, jobs: int) -> Board:
+    steps, training_seeds = BUDGETS[suite.name].get(learner, (None, 1))
+    keywords = {f"{learner}.steps": steps} if steps else {}
+    plan = plan_suite(suite, learner, seeds=episodes, training_seeds=training_seeds, keywords=keywords)
+    card = with_earlier_rows(scorecard_of(plan, play(plan, work, jobs)))
+    write_file(leaderboard_path(suite.name), card.to_json())
+    return Board(card)
+
+
+def learners_of(suite: Suite) -> list[str]:
+    untrained = CATALOGUE[suite.task(next(iter(suite.tasks))).kind]
+    return [name for name in (*untrained, *BUDGETS[suite.name]) if name not in LEFT_OUT.get(suite.name, ())]
+
+
+def rows_of(ranking: CellRanking) -> Iterator[dict[str, Any]]:
+    for standing in ranking.finished:
+        row = {"env": ranking.task.id.removeprefix("StratEnv/"), "learner": standing.name, "track": standing.track}
         for column, key in {"reward": EARNED, "shortfall": SHORTFALL}.items():
-            row |= dict(zip((column, f"{column}_low", f"{column}_high"), astuple(one.estimates[key]), strict=True))
+            row |= dict(zip((column, f"{column}_low", f"{column}_high"), astuple(standing.estimates[key]), strict=True))
         yield row | {
-            "reference_reward": one.estimates["reference_reward"].value,
+            "reference_reward": standing.estimates["reference_reward"].value,
             "bound": ranking.bound,
-            "episodes": len(one.tally.seeds),
-            "training_steps": one.tally.training_steps,
-            "training_seeds": one.training_seeds,
+            "episodes": len(ranking.seeds),
+            "training_steps": standing.tally.training_steps,
+            "training_seeds": standing.training_seeds,
         }
 
 
+def run_ids(work: Path, jobs: int) -> None:
+    rows = []
+    for ids, trainer, episodes in BY_ID:
+        plan = Plan.of(ids, trainer, grid=None, keywords=None, seeds=episodes, seed=0, training_seeds=3)
+        rows += [row for ranking in play(plan, work, jobs) for row in rows_of(ranking)]
+    publish_ids(pd.DataFrame(rows), (FIXED[:4], FIXED[4:], DRAWN))
+
+
 def main(
-    out: Annotated[Path, typer.Option(help="Holds the finished work.")] = Path("build/leaderboard"),
+    suites: Annotated[str, typer.Option(help="With commas. `ids` stands for the tables by id.")] = "open,features",
+    learners: Annotated[str | None, typer.Option(help="With commas. By default all of the suite's.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="By default the suite's own number.")] = None,
+    work: Annotated[Path, typer.Option(help="Holds the finished work.")] = Path("build/leaderboard"),
     jobs: int = 2,
-    heats: Annotated[str, typer.Option(help="With commas.")] = ",".join(HEATS),
-    quick: Annotated[bool, typer.Option(help="With the sizes of strat-env benchmark --quick.")] = False,
 ) -> None:
-    cards: list[tuple[str, scorecards.Scorecard]] = []
-    rows: list[dict[str, Any]] = []
-    failures, start, command = [], time.monotonic(), shlex.join(["python", *sys.argv])
-    for name in [checks.choice("heat", one, HEATS) for one in listed(heats)]:
-        heat = HEATS[name].shortened() if quick else HEATS[name]
-        # The suite's naive policy and reference play in its first heat alone.
-        first = out / cards[0][0] if cards and not heat.ids else None
-        with played(heat.plan(), out / name, "heat", command, jobs, True, (), first) as (rankings, _):
-            failures += [line for ranking in rankings for line in ranking.failures]
-        if heat.ids:
-            rows += [row for ranking in rankings for row in rows_of(ranking)]
-            publish_ids(pd.DataFrame(rows), (FIXED[:4], FIXED[4:], DRAWN))
-        else:
-            cards.append((name, scorecard_of(rankings)))
-            card = side_by_side(cards)[0]
-            write_file(scorecards.LEADERBOARD, card.to_json())
-            publish_suite(Board(card))
-        print(f"{name} is done, after {(time.monotonic() - start) / 60:.1f} minutes in all", flush=True)
-    sys.exit("\n".join(failures) or None)
+    for name in listed(suites):
+        if name == "ids":
+            run_ids(work / name, jobs)
+            continue
+        suite = suite_named(name)
+        for learner in listed(learners) if learners else learners_of(suite):
+            start = time.monotonic()
+            board = run_heat(suite, learner, episodes, work / name, jobs)
+            publish_suite(board)
+            score = next(row for row in board.rows if row.name == learner).estimates[OVERALL].value
+            print(f"{name}: {learner} scores {score:.3f}, after {time.monotonic() - start:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

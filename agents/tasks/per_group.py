@@ -23,7 +23,7 @@ class OneForEachGroup:
         self._copies: list[Any] = []
 
     def _start(self, observation: Array) -> None:
-        """The groups' sizes, and so their sample sizes, are not known before the first observation."""
+        """Makes the copies. The groups' sample sizes are not known before the first observation."""
         rules, count = self._rules, len(self._rules.groups)
         sizes = observation.reshape(count, -1)[:, :-_AFTER_THE_SHARES].sum(axis=1)
         self._blocks = np.zeros((count, len(observation) // count), observation.dtype)
@@ -35,7 +35,7 @@ class OneForEachGroup:
             self._copies[-1].reset(replace(rules, groups=(), sample_size=sample_size), knowledge, rng)
 
     def _split(self, observation: Array) -> Array:
-        """A group of which the sample holds nobody shows its last histogram again, or at first an even one."""
+        """Returns each group's own observation. An empty group shows its last histogram again, or an even one."""
         blocks = observation.reshape(self._blocks.shape).copy()
         shares = blocks[:, :-_AFTER_THE_SHARES]
         sizes = shares.sum(axis=1, keepdims=True)
@@ -46,11 +46,11 @@ class OneForEachGroup:
     def act(self, observation: Array) -> list[Any]:
         if not self._copies:
             self._start(observation)
-        return [one.act(block) for one, block in zip(self._copies, self._split(observation), strict=True)]
+        return [learner.act(block) for learner, block in zip(self._copies, self._split(observation), strict=True)]
 
     def update(self, observation: Array, reward: float) -> None:
-        for one, block in zip(self._copies, self._split(observation), strict=True):
-            one.update(block, reward)
+        for learner, block in zip(self._copies, self._split(observation), strict=True):
+            learner.update(block, reward)
 
     def recommend(self) -> list[Any]:
-        return [one.recommend() for one in self._copies]
+        return [learner.recommend() for learner in self._copies]

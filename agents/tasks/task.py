@@ -296,7 +296,11 @@ class Task:
     @property
     def is_held_out(self) -> bool:
         """Whether its worlds are a suite's `unseen` ones, on which nothing may be trained."""
-        return self.spec.namespace == NAMESPACE and self.spec.name.endswith("Unseen")
+        specs = [spec for spec in gym.registry.values() if spec.namespace == NAMESPACE and spec.name.endswith("Unseen")]
+        scenario = self.keywords.get("scenario")
+        return any(
+            self.id == spec.id or (isinstance(scenario, str) and scenario == spec.kwargs["scenario"]) for spec in specs
+        )
 
     @property
     def tuned_as(self) -> str:

@@ -17,13 +17,13 @@ from strat_env.agents.tasks.rewards import Trials, maximise, mean_reward
 from strat_env.agents.tasks.task import Backdrop, Task, as_keywords
 from strat_env.arrays import Array
 from strat_env.decision.cautions import warnings_of
-from strat_env.envs.settings import Settings
-from strat_env.envs.sources import as_scenario, is_drawn
+from strat_env.envs.sources import as_scenario, is_drawn, settings_for
 from strat_env.envs.threshold import ThresholdEnv
 from strat_env.model.fico import NOTE, is_fico
 from strat_env.model.game import Game
 from strat_env.model.scenario import Scenario
 from strat_env.model.simulator import Oracle
+from strat_env.planning.mechanisms import mechanisms
 from strat_env.planning.schedules import best_fixed, best_schedule, evaluate_schedule, policies_of
 
 _GIVE_LABELS_AWAY = ("population", "oracle")
@@ -39,8 +39,9 @@ class ThresholdTask(Task):
         keywords = self._with_edits({"scenario": None} | self.keywords)
         scenario = keywords.pop("scenario")
         others = ["scenario", "share.rational", *edits.SHORTHANDS, *edits.SCENARIO_FIELDS]
-        settings = Settings.from_keywords(keywords, others)
-        return {"scenario": scenario if is_drawn(scenario) else as_scenario(scenario), **as_keywords(settings)}
+        if not is_drawn(scenario):
+            scenario = as_scenario(scenario)
+        return {"scenario": scenario, **as_keywords(settings_for(scenario, keywords, others))}
 
     def _with_edits(self, keywords: dict[str, Any]) -> dict[str, Any]:
         names = [name for name in keywords if name not in self.own_keywords and _is_edit(name)]
@@ -266,8 +267,14 @@ class ThresholdTask(Task):
     def populations(self, seed: int, decisions: Array) -> tuple[str, Array] | None:
         env = self.inner
         env.reset(seed=seed)
+        if self._has_dynamics:
+            return "true score", np.asarray(evaluate_schedule(env, decisions).distributions)
         observations = [env.step(env.action_for(thresholds))[0] for thresholds in decisions]
         return "reported score", np.array([self._reports(observation)[1:-1] for observation in observations])
+
+    def mechanisms(self, seed: int) -> list[str]:
+        self.env.reset(seed=seed)
+        return mechanisms(self.env)
 
 
 def _is_edit(name: str) -> bool:

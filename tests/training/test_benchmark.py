@@ -254,9 +254,9 @@ def test_a_fresh_run_records_its_seed_and_stands_only_beside_its_own_worlds(cli,
 def test_ranks_follow_the_scores_and_uncertain_differences_are_listed_apart():
     trained = leaderboard(suite="classic").summary.query("track == 'trained'")
     assert trained["rank"].tolist() == list(range(1, 8)) and trained.score.is_monotonic_decreasing
-    assert trained.learner.iloc[1] in trained.tied_with.iloc[0]
+    assert trained.tied_with.iloc[[0, -1]].tolist() == ["sac, td3", ""]
     table = benchmark_tables.ranked(Board(shipped_scorecard("classic")).tracks["trained"])
-    assert table.rows[0][table.header.index("Not told apart from")].startswith("2")
+    assert table.rows[0][table.header.index("Not told apart from")] == "3, 4"
 
 
 def test_a_folder_is_set_beside_the_leaderboard_without_playing(folder, cli, monkeypatch, tmp_path):

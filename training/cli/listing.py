@@ -1,7 +1,8 @@
 """`strat-env list`."""
 
 from strat_env.agents.catalogue import CATALOGUE, METHODS
-from strat_env.envs.presets import LINEAR_DESCRIPTION, THRESHOLD_PRESETS
+from strat_env.envs.presets import ALL_PRESETS
+from strat_env.linear.presets import LINEAR_PRESETS
 from strat_env.model.registry import COSTS, RESPONSES
 from strat_env.training.cli.options import Plugins, print_table
 from strat_env.training.plan.plugins import import_plugins
@@ -13,7 +14,7 @@ from strat_env.training.rl.trainers import TRAINERS
 def list_all(plugin: Plugins = None) -> None:
     """List the environments, learners, responses, costs and suites."""
     import_plugins(plugin)
-    described = {name: text for name, (text, _) in THRESHOLD_PRESETS.items()} | {"Linear-v0": LINEAR_DESCRIPTION}
+    described = {name: text for name, (text, _) in (ALL_PRESETS | LINEAR_PRESETS).items()}
     print_table(
         ["Environment", "Population and responses"],
         [[spec.id, described.get(name, "yours")] for name, spec in known_ids().items()],
@@ -26,5 +27,7 @@ def list_all(plugin: Plugins = None) -> None:
     rows += [[name, trainer.method, "training", ", ".join(trainer.kinds(name))] for name, trainer in TRAINERS.items()]
     print()
     print_table(["Learner", "Method", "Needs", "Fits"], rows, range(4))
-    print(f"\nResponses: {', '.join(RESPONSES.entries)}; in Linear-v0 also shift\nCosts: {', '.join(COSTS.entries)}")
+    print(
+        f"\nResponses: {', '.join(RESPONSES.entries)}; for linear rules also shift\nCosts: {', '.join(COSTS.entries)}"
+    )
     print(f"Suites of the benchmark: {', '.join(SUITES)}")

@@ -11,7 +11,7 @@ from strat_env.agents.catalogue import METHODS, tuned_values
 from strat_env.agents.tasks import Refused
 from strat_env.training.plan.lineup import TRAINED, UNTRAINED, Entry, entries_for, load_learners
 from strat_env.training.plan.plan import Cell, Plan, listed, split_keywords
-from strat_env.training.plan.suites import SUITES, Suite, training_env  # noqa: F401
+from strat_env.training.plan.suites import SUITES, Suite
 from strat_env.training.rl.trainers import TRAINERS
 from strat_env.training.store.fingerprints import fingerprint
 from strat_env.training.store.scorecards import TRACKS, UNDECLARED, Scorecard, shipped_scorecard

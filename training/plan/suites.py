@@ -11,7 +11,6 @@ import numpy as np
 from strat_env import checks
 from strat_env.agents.protocol import LINEAR, BuiltIn
 from strat_env.agents.tasks import Task
-from strat_env.training.plan import suite_worlds  # noqa: F401
 from strat_env.training.plan.tasks import task_of
 
 DEFAULT_SUITE = "classic"

@@ -76,10 +76,3 @@ def _task_class(spec: EnvSpec, changes: Mapping[str, Any]) -> type[Task]:
     if task_class is None:
         raise ValueError(f"{spec.id} is not a strat-env environment, nor a subclass of one, nor one in wrappers")
     return task_class
-
-
-# Until every caller has moved to the names above.
-Task.of, Task.identity = staticmethod(task_of), task_identity
-Task.arena = Task.arena_class = property(lambda task: task)
-Task.example, Task.sign = Task.env, property(lambda task: task.mirrored(1.0))
-Task.arena_for, Task.make_for = (lambda t, one: t.for_learner(one)), (lambda t, one: t.for_learner(one).make())

@@ -45,6 +45,18 @@ _LATEX = {
 }
 
 
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&$~#!])", r"\\\1", _one_line(text))
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(letter, letter) for letter in _one_line(text))
+
+
 def with_interval(found: Estimate) -> str:
     """Writes an estimate with ±, or by its bounds if the interval is clearly lopsided."""
     shorter, longer = sorted((found.value - found.low, found.high - found.value))
@@ -79,10 +91,8 @@ class TextTable:
     def _alignments(self) -> list[str]:
         return ["left" if column in self.text_columns else "right" for column in range(len(self.header))]
 
-    def to_markdown(self) -> str:
-        return str(
-            self._frame(markdown_text).to_markdown(index=False, colalign=self._alignments, disable_numparse=True)
-        )
+    def to_markdown(self, escape: Callable[[str], str] = markdown_text) -> str:
+        return str(self._frame(escape).to_markdown(index=False, colalign=self._alignments, disable_numparse=True))
 
     def to_latex(self) -> str:
         column_format = "".join(side[0] for side in self._alignments)
@@ -175,18 +185,6 @@ def rule(standing: CellStanding) -> TextTable:
     first = standing.tally.first
     weights = first.episodes[0].get("rule", []) if first else []
     return TextTable(["Column", "Weight"], [[column, f"{weight:.10g}"] for column, weight in weights], (0,))
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~#!])", r"\\\1", _one_line(text))
-
-
-def latex_text(text: str) -> str:
-    return "".join(_LATEX.get(letter, letter) for letter in _one_line(text))
 
 
 def as_markdown(rankings: Sequence[CellRanking]) -> str:

@@ -139,8 +139,3 @@ class CellRanking(Ranking[CellStanding]):
                 where = f"{len(failed)} episodes of {self.cell.title} (seed {shown})"
                 lines.append(f"{standing.name} failed in {where}: {failed[0]['error']}")
         return lines
-
-
-# Until every caller has moved to the names above.
-Ranking.of, Pair.estimates = CellRanking, property(pair_estimates)
-Pair.learner, Pair.other = property(lambda pair: pair.better.name), property(lambda pair: pair.worse.name)

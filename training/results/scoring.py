@@ -6,7 +6,6 @@ paid. Rounds after an early end earn nothing, so its mean over the horizon order
 
 from dataclasses import dataclass
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -85,7 +84,6 @@ class Scored:
 
     def score_gains(self, task: Task) -> dict[str, Array]:
         """Returns how far the mean true score, and each group's, has improved on the base, if decisions change it."""
-        task = task if isinstance(task, Task) else SimpleNamespace(mirrored=task.__mul__)
         return {
             SCORE_GAIN + key.removeprefix(_SCORE): task.mirrored(
                 self.column(key) - self.finding(f"base_{key}")[:, None]

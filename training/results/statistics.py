@@ -52,23 +52,29 @@ def _skewness(values: Array) -> float:
     return float(np.mean(centred**3) / centred.std() ** 3)
 
 
-def _half_widths(values: Array, missed: float) -> Array:
+def _half_widths(values: Array, quantile: float) -> Array:
     """Returns how far below and above these values' mean the true one may lie, and never less than Student does."""
     count = len(values)
-    quantile, bend = special.stdtrit(count - 1, 1 - missed / 2), _skewness(values) / (3 * np.sqrt(count))
-    widths = np.full(2, quantile)
+    bend, widths = _skewness(values) / (3 * np.sqrt(count)), np.full(2, quantile)
     if abs(bend) > 1e-6:
         tail = (1 - np.cbrt(1 - 3 * abs(bend) * (quantile + abs(bend) / 2))) / abs(bend)
         widths[int(bend > 0)] = max(quantile, tail)
     return floats(widths * np.sqrt(values.var(ddof=1) / count))
 
 
-def _mean_of(by_episode: Array, *by_training_seed: Array, missed: float = _MISSED) -> Estimate:
+def _mean_of(by_episode: Array, *by_training_seed: Array, missed: float = _MISSED, pooled: bool = False) -> Estimate:
+    """Returns a mean from its sources of variation. If `pooled`, they share Satterthwaite's degrees of freedom."""
     mean = float(by_episode.mean())
     if len(by_episode) < 2:
         return Estimate(mean, np.nan, np.nan)
     sources = [means for means in (by_episode, *by_training_seed) if len(means) > 1]
-    below, above = np.linalg.norm([_half_widths(means, missed) for means in sources], axis=0).tolist()
+    freedom = floats([len(means) - 1 for means in sources])
+    variances = floats([means.var(ddof=1) / len(means) for means in sources])
+    if pooled and variances.any():
+        shares = variances / variances.sum()
+        freedom[:] = 1 / np.sum(shares**2 / freedom)
+    quantiles = special.stdtrit(freedom, 1 - missed / 2)
+    below, above = np.linalg.norm(list(map(_half_widths, sources, quantiles)), axis=0).tolist()
     return Estimate(mean, mean - below, mean + above)
 
 
@@ -94,22 +100,29 @@ def estimate(scores: ArrayLike) -> Estimate:
 
 def paired_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
     """Returns the first less the second, on the same episodes. The learners' training seeds count as independent."""
-    return _difference(first, second, _MISSED)
+    return _mean_of(*_sources_of_difference(first, second))
 
 
-def _difference(first: ArrayLike, second: ArrayLike, missed: float) -> Estimate:
+def _sources_of_difference(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array, Array]:
     ours, theirs = _paired(first, second)
-    return _mean_of(ours.mean(axis=0) - theirs.mean(axis=0), ours.mean(axis=1), -theirs.mean(axis=1), missed=missed)
+    return ours.mean(axis=0) - theirs.mean(axis=0), ours.mean(axis=1), -theirs.mean(axis=1)
 
 
 def ties(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> list[bool]:
-    """Returns whether each pair of scores cannot be told apart, with a 5% chance of any false difference at all.
+    """Returns whether each pair of scores cannot be told apart, with about a 5% chance of any false difference at all.
 
-    This is Holm's (1979) method: the 5% is shared among the pairs that are still tied, until no more come apart.
+    A pair comes apart if its own interval leaves out 0, and it passes Holm's (1979) method: the 5% is shared among the
+    pairs that are still tied, until no more come apart. That far in the tail, three training seeds alone would need
+    20 standard errors, so there the degrees of freedom are pooled.
     """
+    sources = [_sources_of_difference(*pair) for pair in pairs]
+    candidates = {pair for pair, own in enumerate(sources) if not _mean_of(*own).includes_zero}
     tied = set(range(len(pairs)))
     while True:
-        apart = {pair for pair in tied if not _difference(*pairs[pair], _MISSED / len(tied)).includes_zero}
+        missed = _MISSED / max(len(tied), 1)
+        apart = {
+            pair for pair in tied & candidates if not _mean_of(*sources[pair], missed=missed, pooled=True).includes_zero
+        }
         if not apart:
             return [pair in tied for pair in range(len(pairs))]
         tied -= apart
