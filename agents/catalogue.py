@@ -13,7 +13,7 @@ from strat_env.agents.oracle import OracleLearner
 from strat_env.agents.oracle_adaptive import AdaptiveOracleLearner
 from strat_env.agents.perfgd import PerfGd
 from strat_env.agents.planner import Planner
-from strat_env.agents.plug_in import PlugIn
+from strat_env.agents.plug_in import LinearPlugIn, PlugIn
 from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
 from strat_env.agents.references import BestFixed, BestSchedule
 from strat_env.agents.rrm import LinearRrm, Rrm
@@ -24,7 +24,8 @@ from strat_env.agents.zeroth_order import LinearZerothOrder, ZerothOrder
 _CLASSES: list[type[BuiltIn]] = [
     *(Naive, AssumeRational, Rrm, Gradient, OracleLearner, AdaptiveOracleLearner, ZerothOrder, Ucb, PlugIn),
     *(PerfGd, ConfidenceBounds, Planner),
-    *(LinearNaive, LinearAssumeRational, LinearRrm, LinearGradient, LinearZerothOrder, BestFixed, BestSchedule),
+    *(LinearNaive, LinearAssumeRational, LinearRrm, LinearGradient, LinearZerothOrder, LinearPlugIn),
+    *(BestFixed, BestSchedule),
 ]
 CATALOGUE = {kind: {cls.name: cls for cls in _CLASSES if kind in cls.fits} for kind in (THRESHOLD, LINEAR)}
 METHODS = {

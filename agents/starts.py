@@ -15,6 +15,15 @@ from strat_env.model.loss import Loss
 Sample = dict[str, Array]
 
 
+def equally_likely(sample: Sample, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Returns a sample's features and labels. Rows that are listed with weights are resampled by those."""
+    features, labels = np.asarray(sample["features"], float), np.asarray(sample["labels"])
+    if "weights" not in sample:
+        return features, labels
+    rows = rng.choice(len(labels), len(labels), p=sample["weights"] / np.sum(sample["weights"]))
+    return features[rows], labels[rows]
+
+
 class StartsFromLabels(BuiltIn):
     """Where the rejected show no label, this learner accepts everyone for a round, so that nobody needs to move."""
 
