@@ -11,21 +11,23 @@ from strat_env.agents.gradient import Gradient, LinearGradient
 from strat_env.agents.naive import LinearNaive, Naive
 from strat_env.agents.oracle import OracleLearner
 from strat_env.agents.oracle_adaptive import AdaptiveOracleLearner
-from strat_env.agents.perfgd import PerfGd
+from strat_env.agents.perfgd import LinearPerfGd, PerfGd
 from strat_env.agents.planner import Planner
 from strat_env.agents.plug_in import LinearPlugIn, PlugIn
 from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
 from strat_env.agents.references import BestFixed, BestSchedule
 from strat_env.agents.rrm import LinearRrm, Rrm
 from strat_env.agents.tasks import misfit
+from strat_env.agents.serm import Serm
 from strat_env.agents.ucb import Ucb
 from strat_env.agents.zeroth_order import LinearZerothOrder, ZerothOrder
+from strat_env.linear.presets import LINEAR_PRESETS
 
 _CLASSES: list[type[BuiltIn]] = [
     *(Naive, AssumeRational, Rrm, Gradient, OracleLearner, AdaptiveOracleLearner, ZerothOrder, Ucb, PlugIn),
     *(PerfGd, ConfidenceBounds, Planner),
     *(LinearNaive, LinearAssumeRational, LinearRrm, LinearGradient, LinearZerothOrder, LinearPlugIn),
-    *(BestFixed, BestSchedule),
+    *(LinearPerfGd, Serm, BestFixed, BestSchedule),
 ]
 CATALOGUE = {kind: {cls.name: cls for cls in _CLASSES if kind in cls.fits} for kind in (THRESHOLD, LINEAR)}
 METHODS = {
@@ -41,6 +43,7 @@ METHODS = {
     "confidence-bounds": "rule out thresholds by bounds from whole histograms",
     "plug-in": "fit the response model, deploy its optimum",
     "planner": "fit the dynamics, plan under the fit",
+    "serm": "minimise the error rate after rational agents' response",
     "best-fixed": "the best decision to hold: a reference line",
     "best-schedule": "the best plan that is known: a reference line",
 }
@@ -54,7 +57,7 @@ def tuned_values(package: str, file: str, name: str, env: str) -> dict[str, Any]
 
 def make_learner(name: str, env: str = "", *, kind: str | None = None, **settings: Any) -> Any:
     """Returns a built-in learner. With an environment's id, it has the settings that were tuned for that id."""
-    kind = kind or (LINEAR if env.removeprefix("StratEnv/").startswith("Linear-") else THRESHOLD)
+    kind = kind or (LINEAR if env.removeprefix("StratEnv/") in LINEAR_PRESETS else THRESHOLD)
     if checks.choice("learner", name, METHODS) not in CATALOGUE.get(kind, ()):
         raise misfit(name, kind)
     return CATALOGUE[kind][name](**tuned_values("strat_env.agents", "tuned.toml", name, env) | settings)

@@ -8,17 +8,20 @@ from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.optimize import approx_fprime
+from scipy.special import expit, ndtr, ndtri
 
 from strat_env import checks
 from strat_env.agents.histograms import best_edge, deviation, nearest_edge, score_deviation
-from strat_env.agents.starts import StartsFromLabels
+from strat_env.agents.starts import LinearLearner, Regression, Sample, StartsFromLabels, equally_likely
 from strat_env.arrays import Array, ratio
+from strat_env.estimation.linear_population import are_accepted
 from strat_env.numerics.normal import density
 
 _LONGEST_MOVE = 0.5
 # A label that is accepted always, or never, would put its mean at infinity.
 _RAREST = 0.002
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
 
 
 class PerfGd(StartsFromLabels):
@@ -86,3 +89,91 @@ class PerfGd(StartsFromLabels):
         loss = self._rules.loss
         slope = loss.of_rejecting(at_threshold * (1 - drift))
         return float(slope * self._unit * 2 / (loss.false_accept + loss.false_reject))
+
+
+class LinearPerfGd(LinearLearner):
+    """The family is a normal distribution of the features for each label. f is their means and the share of label 1.
+
+    It descends the logistic loss where that is the objective, as in the paper. Otherwise it descends the error rate,
+    and corrects each mean so that it gives the label's observed acceptance rate, as it does for thresholds.
+    """
+
+    name = "perfgd"
+
+    @dataclass(frozen=True)
+    class Settings(Regression):
+        """The settings of `perfgd` for linear rules, with those of `naive`.
+
+        Unless the objective is the logistic loss, the weights are kept at a length of 1.
+
+        Attributes:
+            step, decay: The k-th move is step / k ** decay times the gradient, and no longer than ½.
+            history: The number of past rounds that the finite differences use.
+            radius: It deploys at this distance in a random direction, so that the rules differ.
+        """
+
+        step: float = 2.0
+        decay: float = 0.3
+        history: int = 30
+        radius: float = 0.2
+
+        def __post_init__(self) -> None:
+            super().__post_init__()
+            PerfGd.Settings(self.step, self.decay, self.history, self.radius)
+            object.__setattr__(self, "history", int(self.history))
+
+    def _start(self, observation: Sample) -> Array:
+        self._first_fit, self._rounds = super()._start(observation), 0
+        self._past: deque[tuple[Array, Array]] = deque(maxlen=self.settings.history)
+        return self._normalised(self._first_fit)
+
+    def _normalised(self, rule: Array) -> Array:
+        return rule if self._rules.objective == "logistic" else rule / (np.linalg.norm(rule[:-1]) or 1)
+
+    def _choose(self) -> Array:
+        direction = self._rng.standard_normal(len(self._decision))
+        self._deployed: Array = self._decision + self.settings.radius * direction / np.linalg.norm(direction)
+        return self._deployed
+
+    def _learn(self, observation: Sample, reward: float) -> None:
+        self._past.append((self._deployed, self._estimate_family(*equally_likely(observation, self._rng))))
+        self._rounds += 1
+        rules, families = (np.array(column) for column in zip(*self._past, strict=True))
+        # df/dθ by ridge regression, which keeps it near 0 in the directions that have not been tried.
+        moves = rules - rules.mean(axis=0)
+        ridge = (self.settings.radius**2 / len(self._decision) + 1e-9) * np.eye(len(self._decision))
+        drift = np.linalg.solve(moves.T @ moves + ridge, moves.T @ families)
+
+        def modelled_risk(rule: Array) -> float:
+            return self._risk(rule, families.mean(axis=0) + (rule - rules.mean(axis=0)) @ drift)
+
+        move = self.settings.step / self._rounds**self.settings.decay * approx_fprime(self._decision, modelled_risk)
+        self._decision = self._normalised(self._decision - move / max(1, np.linalg.norm(move) / _LONGEST_MOVE))
+
+    def _estimate_family(self, features: Array, labels: Array) -> Array:
+        """Returns f, and keeps each label's covariance. The first fit gives the chances of the hidden labels."""
+        chances = np.where(labels < 0, expit(features @ self._first_fit[:-1] + self._first_fit[-1]), labels)
+        members = np.array([1 - chances, chances]) + 1e-9
+        members /= members.sum(axis=1, keepdims=True)
+        means, weights = members @ features, self._deployed[:-1]
+        centred = features - means[:, None]
+        self._covariances = (members[..., None] * centred).swapaxes(1, 2) @ centred + 1e-3 * np.eye(len(weights))
+        if self._rules.objective != "logistic" and weights.any():
+            rates = np.clip(members @ are_accepted(self._deployed, features), _RAREST, 1 - _RAREST)
+            wanted = np.sqrt(self._covariances @ weights @ weights) * ndtri(rates)
+            means += np.outer(wanted - means @ weights - self._deployed[-1], weights / (weights @ weights))
+        return np.append(means, chances.mean())
+
+    def _risk(self, rule: Array, family: Array) -> float:
+        """Returns what the objective loses if the reports follow the family, for errors that weigh 1 on average."""
+        weights, shares = rule[:-1], np.array([1 - family[-1], family[-1]])
+        scores = family[:-1].reshape(2, -1) @ weights + rule[-1]
+        deviations = np.sqrt(self._covariances @ weights @ weights + 1e-12)
+        if self._rules.objective == "logistic":
+            losses = np.logaddexp(0, [[1], [-1]] * (scores[:, None] + deviations[:, None] * _NODES))
+            return float(shares @ losses @ _WEIGHTS / _WEIGHTS.sum() + (self.settings.penalty or 0) / 2 * weights @ weights)
+        loss = self._rules.loss
+        risk = loss.risk(shares * ndtr(-scores / deviations), shares)
+        # Moves can change labels, so profit is no constant less the risk.
+        attainable = loss.false_reject * shares[1] if self._rules.objective == "profit" else 0.0
+        return float((risk - attainable) * 2 / (loss.false_accept + loss.false_reject))

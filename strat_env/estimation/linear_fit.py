@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from strat_env.arrays import Array
 from strat_env.estimation import Measurements, Prediction, Prior, Problem, maximise
-from strat_env.estimation.linear_population import BasePopulation
+from strat_env.estimation.linear_population import BasePopulation, are_accepted
 from strat_env.estimation.report_model import lag_weights
 from strat_env.model.loss import Loss
 
@@ -63,7 +63,7 @@ class LinearFit:
 
     def add(self, rule: Array, features: Array, labels: Array) -> None:
         """Records the reports under a rule, which the next `refit` takes in."""
-        accepted = features @ rule[:-1] + rule[-1] >= 0
+        accepted = are_accepted(rule, features)
         by_agent = np.column_stack([accepted, accepted & (labels == 1), features])
         moments = by_agent.mean(axis=0)
         centred, agents = by_agent - moments, min(len(labels), _MOST_AGENTS)

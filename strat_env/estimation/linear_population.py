@@ -18,6 +18,11 @@ _BANDS = np.array([0.01, 0.15, 0.3, 0.5, 0.8, 1.2])
 _USUAL_SPREAD_OF_ODDS = 4.0
 
 
+def are_accepted(rule: Array, features: Array) -> Array:
+    """Returns which reports a rule accepted. Movers stand on its boundary, which the action's rounding has shifted."""
+    return np.asarray(features @ rule[:-1] + rule[-1] >= -1e-5 * np.abs(rule).sum())
+
+
 class BasePopulation:
     """An estimate that starts from a sample of standardised features that nobody has gamed.
 

@@ -8,19 +8,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
 from strat_env.envs.settings import LABELS
-from strat_env.files.columns import Columns, position_of
+from strat_env.files.columns import Columns
+from strat_env.files.names import position_of
 from strat_env.files.tables import read_table
+from strat_env.linear.encoding import encoded
+from strat_env.linear.logistic import fit_logistic
+from strat_env.model.loss import Loss
 from strat_env.model.table import row_weights
-
-_WAY_OUT = " A text column must be encoded as numbers, or left out with ignore=[...]."
 
 
 class Table(NamedTuple):
-    """Of the rows that count. `groups` numbers each row's among `group_names`, and is 0 if there are none."""
+    """The rows that count. A row without an outcome stands in it twice, once with each label, weighted by its chance.
+
+    Attributes:
+        groups: Each row's number among `group_names`, or 0 if there are none.
+        left_out: The number of rows that lack a weight or a count.
+        can_change: False for each column that stands for a text or for an empty cell.
+        cells: The feature columns as the table has them, with a row for each row of the table.
+        origins: The position in `cells` of each row.
+        is_inferred: True for the rows whose outcome is unknown.
+        amounts: The columns of money that were asked for, by name.
+    """
 
     columns: list[str]
     features: Array
@@ -28,7 +41,12 @@ class Table(NamedTuple):
     weights: Array | None
     group_names: tuple[str, ...]
     groups: Array
-    left_out: int  # rows with a code for a missing value
+    left_out: int
+    can_change: Array
+    cells: pd.DataFrame
+    origins: Array
+    is_inferred: Array
+    amounts: dict[str, Array]
 
 
 class _Role(NamedTuple):
@@ -39,51 +57,114 @@ class _Role(NamedTuple):
 
 
 def load(
-    features: Any, file: Any, ignore: Sequence[str], roles: Mapping[str, Any], positive_label: Any, **options: Any
+    features: Any,
+    file: Any,
+    ignore: Sequence[str],
+    roles: Mapping[str, Any],
+    positive_label: Any,
+    amounts: Mapping[str, str] | None = None,
+    **options: Any,
 ) -> Table:
-    """`roles` are the label, group, weight and count, each a column's name, an array or None."""
+    """Reads a table.
+
+    `roles` has the label, the group, the weight and the count, each as a column's name, an array or None. `amounts`
+    may name the columns of the "gain" and the "loss". The options are `decimal`, `missing` and `real`.
+    """
     if isinstance(features, str | os.PathLike) and file is None:
         features, file = None, features
     if roles["label"] is None:
         raise ValueError("label is missing: give the name of the label column, or an array of labels")
-    given = {role: value for role, value in roles.items() if value is not None}
+    checks.keys("key of amounts", amounts or {}, ["gain", "loss"])
+    given = {role: value for role, value in roles.items() if value is not None} | dict(amounts or {})
     chosen = None if file is None or features is None else names_in("with a file, features", features)
-    columns = _columns(features, file, chosen, given, **options)
-    found = {role: _located(role, value, columns, features, options["missing"]) for role, value in given.items()}
+    columns = _columns(features, file, chosen, given, options)
+    found = {role: _located(role, value, columns, features, options) for role, value in given.items()}
+    names = _feature_names(columns, chosen, ignore, found)
 
-    # A column with a role is no feature, but for a group that the list of features names.
-    taken = [
-        name
-        for role, one in found.items()
-        for name in one.names
-        if one.holder is columns and not (chosen and role == "group")
-    ]
-    unused = set(map(columns.find, [*names_in("ignore", ignore), *taken]))
-    for number in [] if chosen else columns.unnamed:
-        warnings.warn(f"column {number} has no title, so it is not a feature", stacklevel=2)
-    names = [name for name in dict.fromkeys(map(columns.find, chosen or columns.header)) if name not in unused]
-    checks.count("the number of feature columns", len(names), limit=limits.FEATURES)
-    checks.count("rows × feature columns", columns.rows * len(names), limit=limits.CELLS)
-
-    holder, (label,) = found["label"]
-    kept = columns.complete(names) & ~holder.is_unknown_by_code(label, positive_label)
+    is_sized = np.ones(columns.rows, bool)
     for role in found.keys() & {"weight", "count"}:
-        kept &= found[role].holder.complete([], sizes=found[role].names)
-    found = {role: _Role(one.holder.only(kept), one.names) for role, one in found.items()}
-    columns = columns.only(kept)
-    values = np.column_stack([columns.measurements(name, hint=_WAY_OUT) for name in names])
-    labels = found["label"].holder.labels(label, positive_label)
-    weights = _weights(found, labels)
-    rows = slice(None) if weights is None else weights > 0
-    group_names, groups = [], np.zeros(len(labels[rows]), np.int64)
+        is_sized &= found[role].holder.complete([], sizes=found[role].names)
+    columns, found = columns.only(is_sized), {role: _Role(at.holder.only(is_sized), at.names) for role, at in found.items()}
+    outcomes = found["label"].holder.outcomes(found["label"].names[0], positive_label)
+    people = _people(found, outcomes)
+    parts = {name: encoded(columns, name, np.ones(columns.rows) if people is None else people) for name in names}
+    numeric = [feature for part in parts.values() for feature in part.features.items()]
+    titles = [title for title, _ in numeric]
+    if len(set(titles)) < len(titles):
+        raise ValueError(f"two features would be named {max(titles, key=titles.count)!r}: rename a column")
+    _require_within_limits(columns.rows, len(titles))
+    values = np.column_stack([column for _, column in numeric])
+
+    origins, labels, weights = _with_inferred_outcomes(values, outcomes, people)
+    group_names, groups = [], np.zeros(len(origins), np.int64)
     if "group" in found:
-        groups, group_names = pd.factorize(found["group"].holder.crossed_names(found["group"].names)[rows], sort=True)
-    weights = None if weights is None else weights[rows]
-    return Table(names, values[rows], labels[rows], weights, tuple(map(str, group_names)), groups, int((~kept).sum()))
+        crossed = found["group"].holder.crossed_names(found["group"].names)
+        groups, group_names = pd.factorize(crossed[origins], sort=True)
+    money = {
+        role: found[role].holder.amounts(name, needed=outcomes == (role == "gain"))[origins]
+        for role, name in (amounts or {}).items()
+    }
+    return Table(
+        columns=titles,
+        features=values[origins],
+        labels=labels,
+        weights=weights,
+        group_names=tuple(map(str, group_names)),
+        groups=groups,
+        left_out=int((~is_sized).sum()),
+        can_change=np.array([title in parts for title in titles]),
+        cells=pd.DataFrame({name: part.cells for name, part in parts.items()}),
+        origins=origins,
+        is_inferred=np.isnan(outcomes[origins]),
+        amounts=money,
+    )
+
+
+def _feature_names(
+    columns: Columns, chosen: list[Any] | None, ignore: Sequence[str], found: Mapping[str, _Role]
+) -> list[str]:
+    """Returns the feature columns. One with a role is none, but for a group or an amount that `chosen` names."""
+    roles = [at for role, at in found.items() if not (chosen and role in ("group", "gain", "loss"))]
+    taken = [name for at in roles if at.holder is columns for name in at.names]
+    unused = set(map(columns.find, [*names_in("ignore", ignore), *taken]))
+    if not chosen:
+        for number in columns.unnamed:
+            warnings.warn(f"column {number} has no title, so it is not a feature", stacklevel=2)
+    names = [name for name in dict.fromkeys(map(columns.find, chosen or columns.header)) if name not in unused]
+    _require_within_limits(columns.rows, len(names))
+    return names
+
+
+def _require_within_limits(rows: int, features: int) -> None:
+    checks.count("the number of feature columns", features, limit=limits.FEATURES)
+    checks.count("rows × feature columns", rows * features, limit=limits.CELLS)
+
+
+def _with_inferred_outcomes(values: Array, outcomes: Array, people: Array | None) -> tuple[Array, Array, Array | None]:
+    """Returns each row's origin, label and weight. This is reject inference by fuzzy augmentation.
+
+    Leaving out the rows without an outcome would describe only those whom an earlier rule accepted.
+    """
+    weights, is_known = np.ones(len(outcomes)) if people is None else people, ~np.isnan(outcomes)
+    known, unknown = np.flatnonzero(is_known & (weights > 0)), np.flatnonzero(~is_known & (weights > 0))
+    if not len(unknown):
+        return known, outcomes[known].astype(np.int8), None if people is None else people[known]
+    warnings.warn(
+        f"{len(unknown):,} rows ({weights[unknown].sum() / weights.sum():.1%} of the people) have no outcome. They stay "
+        "in the table, with the chance of label 1 that a logistic regression on the other rows gives them. That is "
+        "too hopeful if they were declined for reasons that the features do not show.",
+        stacklevel=2,
+    )
+    standardised = (values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+    odds = fit_logistic(standardised[known], outcomes[known], Loss(), 1 / len(known), weights[known])
+    chances = expit(np.clip(standardised[unknown] @ odds[:-1] + odds[-1], -20, 20))
+    origins = np.concatenate([known, unknown, unknown])
+    labels = np.concatenate([outcomes[known], np.repeat([0, 1], len(unknown))]).astype(np.int8)
+    return origins, labels, weights[origins] * np.concatenate([np.ones(len(known)), 1 - chances, chances])
 
 
 def _columns(
-    features: Any, file: Any, chosen: list[Any] | None, roles: Mapping[str, Any], decimal: str | None, missing: Any
+    features: Any, file: Any, chosen: list[Any] | None, roles: Mapping[str, Any], options: Mapping[str, Any]
 ) -> Columns:
     if file is not None:
         for role, value in roles.items():
@@ -91,26 +172,26 @@ def _columns(
                 raise ValueError(f"with a file, {role} is the name of the {role} column, not {type(value).__name__}")
         wanted = [name for role, value in roles.items() for name in names_in(role, value)] + (chosen or [])
         try:
-            return read_table(Path(file).expanduser(), wanted, decimal=decimal, keep_all=not chosen, missing=missing)
+            return read_table(Path(file).expanduser(), wanted, keep_all=not chosen, **options)
         except ValueError as error:
             raise ValueError(f"{error}{_hint(roles['label'])}") from None
     if isinstance(features, pd.DataFrame):
-        return Columns.of_frame(features, missing=missing)
+        return Columns.of_frame(features, **options)
     if np.ndim(features) in (1, 2):
-        return Columns.of_frame(pd.DataFrame(np.asarray(features)).add_prefix("x"), missing=missing)
+        return Columns.of_frame(pd.DataFrame(np.asarray(features)).add_prefix("x"), **options)
     raise ValueError(f"features must be a table of rows and columns, not of shape {np.shape(features)}")
 
 
 def _hint(label: Any) -> str:
-    return f" If labels={label!r} says whose labels show, name the outcome column with label." * (label in LABELS)
+    return f" To say whose labels show, use labels={label!r}: label is the outcome." if label in LABELS else ""
 
 
 def _lists_names(value: Any, rows: int) -> bool:
-    """Whether it is a list of columns, and not one value for each row."""
-    return isinstance(value, list | tuple) and 0 < len(value) < rows and all(isinstance(one, str) for one in value)
+    """Says whether a value is a list of columns, and not one value for each row."""
+    return isinstance(value, list | tuple) and 0 < len(value) < rows and all(isinstance(name, str) for name in value)
 
 
-def _located(role: str, value: Any, columns: Columns, features: Any, missing: Any) -> _Role:
+def _located(role: str, value: Any, columns: Columns, features: Any, options: Mapping[str, Any]) -> _Role:
     if isinstance(value, str | int):
         if role == "label" and _hint(value) and not position_of(value, columns.header):
             raise ValueError(f"the table has no column {value!r}.{_hint(value)}")
@@ -124,19 +205,26 @@ def _located(role: str, value: Any, columns: Columns, features: Any, missing: An
             raise ValueError(f"features and {role} have their rows in another order: give {role}.loc[features.index]")
         if value.name in features.columns and value.equals(features[value.name]):
             return _Role(columns, [value.name])
-    return _Role(Columns.of_frame(pd.DataFrame({role: np.asarray(value)}), missing=missing), [role])
+    return _Role(Columns.of_frame(pd.DataFrame({role: np.asarray(value)}), **options), [role])
 
 
-def _weights(found: Mapping[str, _Role], labels: Array) -> Array | None:
-    """Each row's weight times its count, or None if neither is given."""
-    factors = [found["weight"].holder.weights(found["weight"].names[0])] if "weight" in found else []
-    factors += [found["count"].holder.counts(found["count"].names[0])] if "count" in found else []
+def _people(found: Mapping[str, _Role], outcomes: Array) -> Array | None:
+    """Returns each row's weight times its count, or None if neither is given."""
+    factors = []
+    if "weight" in found:
+        factors.append(found["weight"].holder.weights(found["weight"].names[0]))
+    if "count" in found:
+        factors.append(found["count"].holder.counts(found["count"].names[0]))
+    if not factors:
+        return None
     # Scaled by powers of two, so that nothing overflows and whole counts still add up exactly.
-    scaled = [np.ldexp(one, -np.frexp(one.max())[1]) for one in factors]
-    return row_weights(np.prod(scaled, axis=0), labels == 1) if factors else None
+    people = np.prod([np.ldexp(factor, -np.frexp(factor.max())[1]) for factor in factors], axis=0)
+    row_weights(people[~np.isnan(outcomes)], outcomes[~np.isnan(outcomes)] == 1)  # each label needs some weight
+    return np.asarray(people)
 
 
 def names_in(keyword: str, given: Any) -> list[Any]:
+    """Returns the columns that a keyword names, whether it has one or a list."""
     if isinstance(given, str | int):
         return [given]
     try:
