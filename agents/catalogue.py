@@ -17,8 +17,8 @@ from strat_env.agents.plug_in import LinearPlugIn, PlugIn
 from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
 from strat_env.agents.references import BestFixed, BestSchedule
 from strat_env.agents.rrm import LinearRrm, Rrm
-from strat_env.agents.tasks import misfit
 from strat_env.agents.serm import Serm
+from strat_env.agents.tasks import misfit
 from strat_env.agents.ucb import Ucb
 from strat_env.agents.zeroth_order import LinearZerothOrder, ZerothOrder
 from strat_env.linear.presets import LINEAR_PRESETS

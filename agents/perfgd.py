@@ -104,7 +104,7 @@ class LinearPerfGd(LinearLearner):
     class Settings(Regression):
         """The settings of `perfgd` for linear rules, with those of `naive`.
 
-        Unless the objective is the logistic loss, the weights are kept at a length of 1.
+        Where a multiple of a rule is the same game, the weights are kept at a length of 1.
 
         Attributes:
             step, decay: The k-th move is step / k ** decay times the gradient, and no longer than ½.
@@ -128,7 +128,7 @@ class LinearPerfGd(LinearLearner):
         return self._normalised(self._first_fit)
 
     def _normalised(self, rule: Array) -> Array:
-        return rule if self._rules.objective == "logistic" else rule / (np.linalg.norm(rule[:-1]) or 1)
+        return rule if self._rules.scale_matters else rule / (np.linalg.norm(rule[:-1]) or 1)
 
     def _choose(self) -> Array:
         direction = self._rng.standard_normal(len(self._decision))
@@ -171,7 +171,9 @@ class LinearPerfGd(LinearLearner):
         deviations = np.sqrt(self._covariances @ weights @ weights + 1e-12)
         if self._rules.objective == "logistic":
             losses = np.logaddexp(0, [[1], [-1]] * (scores[:, None] + deviations[:, None] * _NODES))
-            return float(shares @ losses @ _WEIGHTS / _WEIGHTS.sum() + (self.settings.penalty or 0) / 2 * weights @ weights)
+            return float(
+                shares @ losses @ _WEIGHTS / _WEIGHTS.sum() + (self.settings.penalty or 0) / 2 * weights @ weights
+            )
         loss = self._rules.loss
         risk = loss.risk(shares * ndtr(-scores / deviations), shares)
         # Moves can change labels, so profit is no constant less the risk.

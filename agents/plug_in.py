@@ -38,7 +38,7 @@ class PlugIn(Planner):
 
 
 class LinearPlugIn(LinearLearner):
-    """Estimates the reaches and the effects, and explores by Thompson sampling: it acts on a draw from its posterior."""
+    """Estimates the reaches and the effects, and explores by acting on draws from its posterior (Thompson, 1933)."""
 
     name = "plug-in"
 

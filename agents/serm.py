@@ -40,4 +40,6 @@ def _strategic_risk(
     accepted = expit(features @ weights + rule[-1] + gain)
     slopes = stakes * (1 - 2 * labels) * accepted * (1 - accepted)
     by_weight = slopes @ features + slopes.sum() * reaches**2 * weights / gain + penalty * weights
-    return float(stakes @ np.abs(labels - accepted) + penalty / 2 * weights @ weights), np.append(by_weight, slopes.sum())
+    return float(stakes @ np.abs(labels - accepted) + penalty / 2 * weights @ weights), np.append(
+        by_weight, slopes.sum()
+    )

@@ -89,5 +89,5 @@ class LinearZerothOrder(LinearLearner, ZerothOrder):
         return np.asarray(direction / np.linalg.norm(direction))
 
     def _project(self, decision: Array) -> Array:
-        """Scales a rule into the unit box, which keeps whom it accepts. The logistic loss depends on the scale."""
-        return decision if self._rules.objective == "logistic" else decision / max(1.0, np.abs(decision).max())
+        """Scales a rule into the unit box, unless a multiple of it is another game."""
+        return decision if self._rules.scale_matters else decision / max(1.0, np.abs(decision).max())

@@ -96,7 +96,9 @@ class LinearFit:
         """Returns the most profitable of the climbs from these rules. Its score has a deviation of 1."""
         cost = partial(self._cost, parameters, loss)
         options = {"maxiter": 25, "ftol": 1e-5}
-        climbs = [optimize.minimize(cost, self._scaled(s), jac=True, method="L-BFGS-B", options=options) for s in starts]
+        climbs = [
+            optimize.minimize(cost, self._scaled(s), jac=True, method="L-BFGS-B", options=options) for s in starts
+        ]
         return self._scaled(min(climbs, key=lambda climb: climb.fun).x)
 
     def likely_starts(self) -> list[Array]:

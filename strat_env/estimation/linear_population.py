@@ -100,6 +100,6 @@ def _looks_normal(features: Array) -> bool:
 
 def _normal_points(size: int, rng: np.random.Generator) -> Array:
     """Returns points with a mean of exactly 0 and the identity as their covariance."""
-    points = stats.qmc.MultivariateNormalQMC(np.zeros(size), rng=rng).random(max(_MOST_ROWS, 2 ** (4 * size).bit_length()))
+    points = stats.qmc.MultivariateNormalQMC(np.zeros(size), seed=rng).random(_MOST_ROWS)
     points -= points.mean(axis=0)
     return np.asarray(points @ np.linalg.inv(np.linalg.cholesky(points.T @ points / len(points))).T)

@@ -30,9 +30,10 @@ class Table(NamedTuple):
         left_out: The number of rows that lack a weight or a count.
         can_change: False for each column that stands for a text or for an empty cell.
         cells: The feature columns as the table has them, with a row for each row of the table.
+        counts: How many people each row of `cells` stands for.
         origins: The position in `cells` of each row.
         is_inferred: True for the rows whose outcome is unknown.
-        amounts: The columns of money that were asked for, by name.
+        amounts: The columns of money that were asked for, under "gain" and "loss".
     """
 
     columns: list[str]
@@ -44,6 +45,7 @@ class Table(NamedTuple):
     left_out: int
     can_change: Array
     cells: pd.DataFrame
+    counts: Array
     origins: Array
     is_inferred: Array
     amounts: dict[str, Array]
@@ -84,10 +86,14 @@ def load(
     is_sized = np.ones(columns.rows, bool)
     for role in found.keys() & {"weight", "count"}:
         is_sized &= found[role].holder.complete([], sizes=found[role].names)
-    columns, found = columns.only(is_sized), {role: _Role(at.holder.only(is_sized), at.names) for role, at in found.items()}
+    columns, found = (
+        columns.only(is_sized),
+        {role: _Role(at.holder.only(is_sized), at.names) for role, at in found.items()},
+    )
     outcomes = found["label"].holder.outcomes(found["label"].names[0], positive_label)
-    people = _people(found, outcomes)
-    parts = {name: encoded(columns, name, np.ones(columns.rows) if people is None else people) for name in names}
+    counts = found["count"].holder.counts(found["count"].names[0]) if "count" in found else np.ones(columns.rows)
+    people = _people(found, counts, outcomes)
+    parts = {name: encoded(columns, name, counts if people is None else people) for name in names}
     numeric = [feature for part in parts.values() for feature in part.features.items()]
     titles = [title for title, _ in numeric]
     if len(set(titles)) < len(titles):
@@ -114,6 +120,7 @@ def load(
         left_out=int((~is_sized).sum()),
         can_change=np.array([title in parts for title in titles]),
         cells=pd.DataFrame({name: part.cells for name, part in parts.items()}),
+        counts=counts,
         origins=origins,
         is_inferred=np.isnan(outcomes[origins]),
         amounts=money,
@@ -150,8 +157,8 @@ def _with_inferred_outcomes(values: Array, outcomes: Array, people: Array | None
     if not len(unknown):
         return known, outcomes[known].astype(np.int8), None if people is None else people[known]
     warnings.warn(
-        f"{len(unknown):,} rows ({weights[unknown].sum() / weights.sum():.1%} of the people) have no outcome. They stay "
-        "in the table, with the chance of label 1 that a logistic regression on the other rows gives them. That is "
+        f"{len(unknown):,} rows ({weights[unknown].sum() / weights.sum():.1%} of the people) have no outcome. They "
+        "stay, with the chance of label 1 that a logistic regression on the other rows gives them. That is "
         "too hopeful if they were declined for reasons that the features do not show.",
         stacklevel=2,
     )
@@ -208,19 +215,17 @@ def _located(role: str, value: Any, columns: Columns, features: Any, options: Ma
     return _Role(Columns.of_frame(pd.DataFrame({role: np.asarray(value)}), **options), [role])
 
 
-def _people(found: Mapping[str, _Role], outcomes: Array) -> Array | None:
+def _people(found: Mapping[str, _Role], counts: Array, outcomes: Array) -> Array | None:
     """Returns each row's weight times its count, or None if neither is given."""
-    factors = []
-    if "weight" in found:
-        factors.append(found["weight"].holder.weights(found["weight"].names[0]))
-    if "count" in found:
-        factors.append(found["count"].holder.counts(found["count"].names[0]))
-    if not factors:
+    if not found.keys() & {"weight", "count"}:
         return None
-    # Scaled by powers of two, so that nothing overflows and whole counts still add up exactly.
-    people = np.prod([np.ldexp(factor, -np.frexp(factor.max())[1]) for factor in factors], axis=0)
+    people = counts
+    if "weight" in found:
+        weights = found["weight"].holder.weights(found["weight"].names[0])
+        # Scaled by a power of two to a mean near 1, so that nothing overflows and whole weights still add up exactly.
+        people = counts * np.ldexp(weights, 1 - np.frexp(weights.mean())[1])
     row_weights(people[~np.isnan(outcomes)], outcomes[~np.isnan(outcomes)] == 1)  # each label needs some weight
-    return np.asarray(people)
+    return people
 
 
 def names_in(keyword: str, given: Any) -> list[Any]:

@@ -54,6 +54,8 @@ def _indicators(name: str, texts: Array, people: Array) -> dict[str, Array]:
     kept = sizes.index[1:]
     if len(sizes) > _MOST_TEXTS:
         kept = sizes.index[sizes["size"] >= _FEWEST_ROWS][:_MOST_TEXTS]
-        outcome = f"its {len(kept)} commonest are features, and the rest count as one" if len(kept) else "none is common"
+        outcome = (
+            f"its {len(kept)} commonest are features, and the rest count as one" if len(kept) else "it is no feature"
+        )
         warnings.warn(f"the column {name!r} has {len(sizes):,} different texts: {outcome}", stacklevel=2)
     return {f"{name}={text}": 1.0 * (texts == text) for text in sorted(kept)}

@@ -11,7 +11,7 @@ from strat_env.model.loss import Loss
 def logistic_loss(
     rule: Array, features: Array, labels: Array, loss: Loss, penalty: float, masses: Array | float = 1.0
 ) -> tuple[float, Array]:
-    """The value and its gradient. `masses` weigh the rows. The intercept is not penalised."""
+    """Returns the loss and its gradient. `masses` weigh the rows. The intercept is not penalised."""
     weights, scores = rule[:-1], features @ rule[:-1] + rule[-1]
     stakes = masses * np.where(labels == 1, loss.false_reject, loss.false_accept)
     stakes = stakes / stakes.sum()

@@ -187,7 +187,7 @@ class ScenarioFlags(LossFlags, TableFlags):
         if self.has_ranges:
             raise ValueError("ranges for the behaviour are not for Linear-v0")
         named = {"file": self.data, "label": self.label} | self.table_options
-        named |= {"amounts": list(self.amount_columns.values()) or None}
+        named |= {"amounts": self.amount_columns or None}
         given = named | {name: getattr(self, name) for name in _COLUMN_LISTS}
         keywords = {key: value for key, value in given.items() if value is not None} | keywords
         for name in _COLUMN_LISTS:

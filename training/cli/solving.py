@@ -22,9 +22,9 @@ from strat_env.model.table import TablePopulation
 from strat_env.planning.scenarios import warn_of_rounding
 from strat_env.planning.schedules import evaluate_schedule, policies_of
 from strat_env.theory.diagnostics import diagnose
-from strat_env.training.cli import linear_findings
 from strat_env.training.cli.cutoff_findings import SolvedCutoff
 from strat_env.training.cli.decision_flags import DecisionFlags
+from strat_env.training.cli.linear_findings import linear_findings
 from strat_env.training.cli.long_run_findings import SolvedLongRun
 from strat_env.training.cli.narration import print_findings
 from strat_env.training.cli.options import command_line, require_writable, with_flags
@@ -110,9 +110,7 @@ def _findings(flags: SolveFlags, terms: Terms) -> Findings:
     task = task_of(ids[0], keywords)
     if task.kind == LINEAR:
         flags.refuse(_OF_A_CUTOFF, "is not for Linear-v0")
-        flags.refuse(("gain", "loss"), "is not for Linear-v0")
-        headline, *summary = linear_findings.text(task.keywords["problem"]).splitlines()
-        return Findings(headline=headline, summary=summary, data=linear_findings.to_dict(task.keywords["problem"]))
+        return linear_findings(task.keywords["problem"], *flags.amounts)
     if task.kind != THRESHOLD:
         raise ValueError(f"{task.id} is not built on one of strat-env's environments, so it has no scenario to solve")
     scenario, remarks = task.scenario, []
