@@ -19,7 +19,7 @@ from strat_env.numerics.compiled import compiled, compiled_allocating, directly
 from strat_env.planning.lattice import Lattice, add_aim, level_width, set_dynamics, set_population
 from strat_env.planning.payoffs import Payoffs
 from strat_env.planning.planner import Planner
-from strat_env.planning.rounds import add_reports, play_round, workspace
+from strat_env.planning.transition import add_reports, play_round, scratch_for
 
 # The parameters from the reach on.
 _REACH, _SIGMA, _RATIONAL, _NOISY, _SPREAD, _MARGIN, _IMPROVEMENT, _TURNOVER = range(8)
@@ -50,7 +50,10 @@ class LatticeFit(OrderedFit):
 
     def __init__(self, brief: Brief, deployed: float, counts: Array) -> None:
         self._levels, self._width = len(brief.edges) - 1, brief.edges[1]
-        self._lattice, self._scratch = Lattice.empty(self._width * np.arange(self._levels + 1)), workspace(self._levels)
+        self._lattice, self._scratch = (
+            Lattice.empty(self._width * np.arange(self._levels + 1)),
+            scratch_for(self._levels),
+        )
         self._shifts = np.zeros(3)
         tops = np.append(brief.edges[1:-1], np.inf)
         self._to_levels = np.diff(np.clip((tops[:, None] - CENTRES) / CELL + 0.5, 0, 1), axis=0, prepend=0)
@@ -147,12 +150,12 @@ def _play_variants(
     after: Array,
     edges: Array,
     state: Array,
-    work: Array,
+    scratch: Array,
     shares: Array,
 ) -> None:
-    """Writes `shares`: (variants, rounds, cells, columns)."""
+    """Writes `shares`, with the axes (variants, rounds, cells, columns)."""
     levels = len(state)
-    totals, reports = np.empty(TOTALS), np.empty((2, levels))
+    totals, reports, beliefs = np.empty(TOTALS), np.empty((2, levels)), np.zeros(levels + 1)
     for variant in range(len(masses)):
         _set_world(lattice, masses[variant], behaviours[variant], after)
         state[:] = lattice.base[0, 0]
@@ -161,8 +164,8 @@ def _play_variants(
                 reports[:] = masses[variant].T
             else:
                 reports[:] = 0.0
-                play_round(lattice, 0, 0, edge, state, totals, work)
-                add_reports(work, reports[0], reports[1])
+                play_round(lattice, 0, 0, now, edge, state, beliefs, totals, scratch)
+                add_reports(scratch, reports[0], reports[1])
             for level in range(levels):
                 for label in range(2):
                     column = 2 if level < edge and shares.shape[3] == 3 else label
