@@ -16,10 +16,17 @@ Presets = dict[str, tuple[str, dict[str, Any]]]
 _UNSEEN_LABELS = {"objective": "profit", "labels": "accepted"}
 # Learners are told these, and they shape the observation, so they are the same in every episode.
 _OPEN_RULES = {**_UNSEEN_LABELS, "sample_size": 300, "outcome_delay": 3}
+_CREDIT_RANGES = {
+    "loss.false_accept": [2.0, 6.0],
+    "reach": [0.12, 1.6],
+    "improvement": [0.0, 0.6],
+    "turnover": [0.03, 0.15],
+}
 
 
 def _segments(stream: int, word_of_mouth: bool = False, cycle: bool = False, **more: Any) -> dict[str, Any]:
-    mechanisms = {"word_of_mouth": word_of_mouth, "cycle": cycle} | more.pop("mechanisms", {})
+    """Returns the keywords of hidden segments. Each task has its own stream, so a seed gives unrelated worlds."""
+    mechanisms = {"word_of_mouth": word_of_mouth, "cycle": cycle}
     generator = {"generator": scenarios.GENERATOR, "stream": stream, "mechanisms": mechanisms, **more}
     return {"scenario": generator, "objective": "profit"}
 
@@ -71,7 +78,7 @@ OPEN_PRESETS: Presets = {
     ),
     "CreditScores-v0": (
         "The FICO groups (real) as hidden segments, with drawn behaviour and a drawn price of a default",
-        _segments(6, population="fico", ranges={"loss.false_accept": [2.0, 6.0]}),
+        _segments(6, population="fico", ranges=_CREDIT_RANGES),
     ),
     "Open-v0": (
         "Hidden segments with every mechanism at random; labels of the accepted only, three rounds late",

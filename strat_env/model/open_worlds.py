@@ -33,16 +33,16 @@ _LEVEL = 4 / LEVELS
 # For each quantity: its default range, and the lowest and highest value that a range may hold.
 _QUANTITIES: dict[str, tuple[tuple[float, float], tuple[float, float]]] = {
     "segments": ((2, 4), (1, MOST_SEGMENTS)),
-    "centre": ((-0.1, 0.2), GAUSSIAN_RANGE),
-    "offset": ((-0.5, 0.5), (-4, 4)),
-    "deviation": ((0.2, 0.55), (_LEVEL / 2, 4)),
-    "separation": ((0.3, 1.3), (0, 4)),
-    "positive_rate": ((0.1, 0.7), (0.001, 0.999)),
-    "reach": ((0.12, 1.6), (_LEVEL, 4)),
+    "centre": ((-0.05, 0.1), GAUSSIAN_RANGE),
+    "offset": ((-0.4, 0.4), (-4, 4)),
+    "deviation": ((0.2, 0.45), (_LEVEL / 2, 4)),
+    "separation": ((0.5, 1.2), (0, 4)),
+    "positive_rate": ((0.2, 0.5), (0.001, 0.999)),
+    "reach": ((0.25, 2.2), (_LEVEL, 4)),
     "sigma": ((0.04, 0.3), (0.001, 4)),
     "margin": ((0.0, 0.5), (-4, 4)),
-    "turnover": ((0.02, 0.15), (0, 1)),
-    "improvement": ((0.0, 0.8), (0, 1)),
+    "turnover": ((0.02, 0.1), (0, 1)),
+    "improvement": ((0.1, 0.9), (0, 1)),
     "after.true_accept": ((0.0, 0.12), (-4, 4)),
     "after.false_accept": ((-0.25, 0.0), (-4, 4)),
     "after.reject": ((-0.08, 0.0), (-4, 4)),
@@ -54,7 +54,7 @@ _QUANTITIES: dict[str, tuple[tuple[float, float], tuple[float, float]]] = {
 # For each mechanism: the default chance that it is on, and the quantity that is 0 (or unset) where it is off.
 _MECHANISMS = {
     "margin": (0.5, "margin"),
-    "improvement": (0.5, "improvement"),
+    "improvement": (0.6, "improvement"),
     "after.true_accept": (0.4, "after.true_accept"),
     "after.false_accept": (0.5, "after.false_accept"),
     "after.reject": (0.3, "after.reject"),
