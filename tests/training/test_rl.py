@@ -1,3 +1,4 @@
+import gymnasium as gym
 import pandas as pd
 import pytest
 import torch
@@ -112,3 +113,10 @@ def test_a_bad_hyperparameter_is_named_and_leaves_no_folder(tmp_path):
     with pytest.raises(ValueError, match="Did you mean 'gamma'"):
         train("Mixed-v0", "ppo", out=tmp_path / "out", hyperparameters={"gama": 0.9})
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["train --algorithm ppo", "train --algorithm blind", "compare --learners sac"])
+@pytest.mark.parametrize("name", [name for name in gym.registry if name.startswith("StratEnv/") and "Unseen" in name])
+def test_nothing_is_trained_on_held_out_worlds(cli, tmp_path, name, command):
+    status, _, errors = cli(*command.split(), "--env", name, "--set", "horizon=20", "--out", "a")
+    assert (status, "held out" in errors, list(tmp_path.iterdir())) == (2, True, [])

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from strat_env.agents.tasks.edits import SCENARIO_FIELDS
 from strat_env.training.plan.lineup import REFERENCE, Entry, entries_for, load_learners
 from strat_env.training.plan.seeds import episode_seeds
 from strat_env.training.plan.tasks import task_identity, task_of
+from strat_env.training.rl.policy import StoredPolicy
 from strat_env.training.store.descriptions import describe
 from strat_env.training.store.fingerprints import digest, fingerprint
 
@@ -103,7 +105,7 @@ class Plan:
             changes, settings = split_keywords(keywords | values, [name for name, _ in named])
             key = env_id, *(repr(label) for name, label in labels.items() if name in changes)
             if key not in tasks:
-                tasks[key] = task_of(env_id, changes)
+                tasks[key] = _as_policies_were_trained(task_of(env_id, changes), changes, named)
             task = tasks[key]
             idle = set(REFERENCE_LINES) - set(task.reference_lines) if learners is None else set()
             playing = [(name, learner) for name, learner in named if name not in idle]
@@ -138,6 +140,24 @@ class Plan:
     def default_folder(self) -> Path:
         name = self.cells[0].environment.spec.name.lower()
         return Path("results", f"{name}-{digest([strat_env.__version__, self.settings])[:8]}")
+
+
+def _as_policies_were_trained(task: Task, stated: Mapping[str, Any], named: Sequence[tuple[str, Any]]) -> Task:
+    """Returns the task with a stored policy's bins and objective, where a user's dynamics would choose others."""
+    policy = next((learner for _, learner in named if isinstance(learner, StoredPolicy)), None)
+    is_users_world = any(name.split(".")[0] in ("scenario", "dynamics", "groups") for name in stated)
+    if policy is None or not (is_users_world and task.scenario and task.scenario.game.has_dynamics):
+        return task
+    trained = {"objective": "error"} | policy.recipe["env"]  # versions 0.1.0 and 0.2.0 left that objective out
+    kept = {
+        key: trained[key]
+        for key in ("bins", "objective")
+        if key in trained and key not in stated and trained[key] != task.settings[key]
+    }
+    if kept:
+        settings = " and ".join(f"{key}={value}" for key, value in kept.items())
+        warnings.warn(f"this comparison has {settings}, as the policy in {policy.folder} was trained", stacklevel=2)
+    return task.with_settings(**kept)
 
 
 def listed(given: Any) -> list[Any]:
