@@ -209,3 +209,8 @@ def test_memory_does_not_grow_with_groups_times_scores(run):
     finally:
         tracemalloc.stop()
     assert (status, peak < 500e6) == (0, True), peak
+
+
+def test_a_drawn_linear_world_is_solved_for_its_seed(run):
+    first, second = (json.loads(run(f"solve --env Causal-v0 --seed {seed} --json")[1]) for seed in (0, 1))
+    assert first["rule"] != second["rule"]

@@ -44,6 +44,7 @@ _LEFT_OUT = {
 _UNDER_LAG = (
     "These are figures for a threshold that is held until all have adapted. Under lag, moving it can do better."
 )
+_DRAWN = "The scenario is drawn anew each episode. This is the one of seed {}."
 _OF_A_CUTOFF = ("current", "min_acceptance", "max_acceptance", "max_burden", "plot", "diagnose")
 
 
@@ -93,6 +94,7 @@ def solve_command(
         require_writable(path, is_folder=False)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--report writes a web page, so its name must end in .html, and {report} does not")
+    checks.count("--seed", flags.seed, at_least=0)
     if flags.plot:
         style.format_of(flags.plot)
     findings = with_warnings(partial(_findings, flags, flags.terms))
@@ -109,15 +111,14 @@ def _findings(flags: SolveFlags, terms: Terms) -> Findings:
         raise ValueError(f"solve takes one environment, not {len(ids)}")
     task = task_of(ids[0], keywords)
     if task.kind == LINEAR:
-        flags.refuse(_OF_A_CUTOFF, "is not for Linear-v0")
-        return linear_findings(task.keywords["problem"], *flags.amounts)
+        return _linear_rule(flags, task)
     if task.kind != THRESHOLD:
         raise ValueError(f"{task.id} is not built on one of strat-env's environments, so it has no scenario to solve")
     scenario, remarks = task.scenario, []
     if scenario is None:
-        task.inner.reset(seed=checks.count("--seed", flags.seed, at_least=0))
+        task.inner.reset(seed=flags.seed)
         scenario = task.inner.scenario
-        remarks.append(f"The scenario is drawn anew each episode. This is the one of seed {flags.seed}.")
+        remarks.append(_DRAWN.format(flags.seed))
     if scenario.game.has_dynamics:
         findings = _long_run(flags, task, terms, remarks)
     else:
@@ -127,6 +128,14 @@ def _findings(flags: SolveFlags, terms: Terms) -> Findings:
     diagnostics = diagnose(scenario)
     section = Section("The theory's assumptions", [as_sentence(f"{check}.") for check in diagnostics], technical=True)
     return findings.extended(sections=[section], data={"diagnostics": list(map(asdict, diagnostics))})
+
+
+def _linear_rule(flags: SolveFlags, task: Task) -> Findings:
+    flags.refuse(_OF_A_CUTOFF, "is not for Linear-v0")
+    if "problem" in task.keywords:  # making the environment would tabulate it for nothing
+        return linear_findings(task.keywords["problem"], *flags.amounts)
+    task.inner.reset(seed=flags.seed)
+    return linear_findings(task.inner.problem, *flags.amounts).extended(assumptions=[_DRAWN.format(flags.seed)])
 
 
 def _single_cutoff(flags: SolveFlags, task: Task, scenario: Scenario, terms: Terms, remarks: list[str]) -> Findings:
@@ -146,7 +155,7 @@ def _long_run(flags: SolveFlags, task: Task, terms: Terms, remarks: list[str]) -
             "a quota, --max-burden, a range for the behaviour and --gain or --loss as a column are for a single "
             "cut-off on people who do not change, and this scenario has dynamics: leave out one or the other"
         )
-    changes: dict[str, Any] = {"objective": flags.edits.get("objective", "profit")}
+    changes = {}
     if flags.gain is not None:
         if task.scenario is None:
             raise ValueError("--gain and --loss need a fixed scenario, and this one is drawn anew each episode")
