@@ -12,9 +12,9 @@ from timing import best_times, peak_bytes, print_ratios, stepping
 
 from strat_env import TablePopulation, simulate
 from strat_env.envs.presets import THRESHOLD_PRESETS
-from strat_env.training.plan.tasks import Task
+from strat_env.training.plan.tasks import task_of
 from strat_env.training.rl.models import make_model
-from strat_env.training.rl.settings import Recipe
+from strat_env.training.rl.trainers import recipe_for
 from strat_env.training.run.repeatable import one_torch_thread
 
 NOISY, ENVS, STEPS, SIZES = "StratEnv/Noisy-v0", 1024, 1000, (10**3, 10**9)
@@ -93,7 +93,7 @@ def share_of_training() -> None:
 
 
 def _share(name: str, overrides: dict[str, Any]) -> float:
-    model = make_model(Recipe.of(Task.of(name), "ppo", None, 0, overrides))
+    model = make_model(recipe_for(task_of(name), "ppo", None, 0, overrides))
     step, spent = model.env.unwrapped.step_wait, []
 
     def timed() -> Any:

@@ -1,10 +1,14 @@
 """The time from the start of Python to a first step, over that of importing gymnasium, scipy.stats and numba."""
 
+import compileall
 import os
 import resource
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
+
+import strat_env
 
 IMPORTS = "import gymnasium, scipy.stats, numba"
 FIRST_STEP = "import gymnasium, strat_env; env = gymnasium.make('StratEnv/{}'); env.reset(); env.step([0.0])"
@@ -18,6 +22,7 @@ def processor_time(code: str, cache: str) -> float:
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(strat_env.__file__).parent, quiet=1)  # as pip leaves an installed package
     print(f"{'':<14}{'empty cache':>12}{'warm cache':>12}")
     for name in sys.argv[1:] or ["Noisy-v0", "Fico-v0", "Unknown-v0", "Climb-v0"]:
         with tempfile.TemporaryDirectory() as cache:

@@ -8,39 +8,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strat_env import checks, limits
 from strat_env.arrays import Array
+from strat_env.envs.late_outcomes import LateOutcomes
 from strat_env.envs.worlds import ACCEPTED, EXACT, REJECTED, SAMPLED, Round, Worlds
 from strat_env.model.outcome import FIGURES, SHARE_0, SHARE_1, TOTALS, name_totals, places
 from strat_env.numerics.compiled import compiled, directly
 
 _RISK, _BURDEN, _PROFIT, _MEAN_SCORE = map(FIGURES.index, ("risk", "burden", "profit", "mean_score"))
 # The columns that follow the model's figures.
-_THRESHOLD, _REGRET, _LOGISTIC_LOSS, _STANDARD_ERROR, _COLUMNS = range(len(FIGURES), len(FIGURES) + 5)
-# A late round is kept as its labelled rows, followed by these two numbers.
-_LATE_COST, _LATE_REWARD = -2, -1
+_THRESHOLD, _REGRET, _LOST_PROFIT, _LOGISTIC_LOSS, _STANDARD_ERROR, _COLUMNS = range(len(FIGURES), len(FIGURES) + 6)
+# The figure that is each objective's cost.
+_OBJECTIVES = {"error": _RISK, "profit": _LOST_PROFIT, "logistic": _LOGISTIC_LOSS}
 
 
 class _Terms(NamedTuple):
     burden_weight: float
     sign: float
     horizon: int
+    objective: int  # the column of the figure that it is about
+    regret: int  # the column in which regret is measured
     is_sampled: bool
-    regret_is_in_cost: bool
-    pays_profit: bool
-    is_logistic: bool
     hides_labels: bool
+    is_late: bool
 
 
-class _Buffers(NamedTuple):
-    rounds: Array
-    shown: Array
-    rewards: Array
-    info: Array
-    places: Array  # for each key of info, its row and column in `figures`
+class _Info(NamedTuple):
+    values: Array
+    places: Array  # for each key, its row and column in `figures`
     figures: Array  # scratch: everybody's figures, and then each group's
-    whole: Array  # scratch: everybody's totals
-    late: Array  # (environments, outcome_delay, …), a ring of the rounds whose outcomes are still to come
+    totals: Array  # scratch: the totals of those whose figures are being named
 
 
 class Readout:
@@ -49,46 +45,44 @@ class Readout:
     def __init__(self, worlds: Worlds) -> None:
         settings, located = worlds.settings, _places_of_info(worlds)
         count, blocks, _, _, columns = worlds.round.tallies.shape
-        hides_labels = settings.labels == "accepted"
+        hides_labels, objective = settings.labels == "accepted", _OBJECTIVES[settings.objective]
         width = blocks * ((2 + hides_labels) * columns + 2) + worlds.round.actions.shape[1]
-        kept = count * settings.outcome_delay * blocks * columns
-        checks.count("num_envs × outcome_delay × bins", kept, at_least=0, limit=limits.VECTOR_CELLS)
         self.keys = list(located)
         self.rounds = np.zeros(count, np.int64)
         self.shown = np.zeros((count, width), np.float32)
         self.rewards = np.zeros(count)
         self.info = np.zeros((count, len(located)))
         self._round = worlds.round
-        self._buffers = _Buffers(
-            rounds=self.rounds,
-            shown=self.shown,
-            rewards=self.rewards,
-            info=self.info,
+        self._late = LateOutcomes(settings, count, blocks, 2 * columns) if settings.outcome_delay else None
+        self._info = _Info(
+            values=self.info,
             places=np.array(list(located.values()), dtype=np.int64),
             figures=np.zeros((worlds.round.totals.shape[1] + 1, _COLUMNS)),
-            whole=np.zeros(TOTALS),
-            late=np.zeros((count, settings.outcome_delay, blocks * 2 * columns + 2)),
+            totals=np.zeros(TOTALS),
         )
         self._terms = _Terms(
             burden_weight=float(settings.burden_weight),
             sign=float(worlds.sign),
             horizon=int(settings.horizon),
+            objective=objective,
+            regret=objective if worlds.regret_is_in_cost else _RISK,
             is_sampled=bool(settings.sample_size or worlds.holds_agents_out),
-            regret_is_in_cost=worlds.regret_is_in_cost,
-            pays_profit=settings.objective == "profit",
-            is_logistic=settings.objective == "logistic",
             hides_labels=hides_labels,
+            is_late=self._late is not None,
         )
 
     def start(self, rows: Array) -> None:
         """Shows the base population, with 0 for the action, the cost and the progress."""
-        if self._buffers.late.size:
-            self._buffers.late[rows] = 0
-        _write(rows, self._terms, self._round, self._buffers, True)
+        self.rounds[rows] = -1
+        _write(rows, self._terms, self._round, self._info, self.rounds, self.rewards, self.shown)
+        if self._late is not None:
+            self._late.start(rows)
 
     def write(self, rows: Array) -> None:
         """Counts the round that was just played, and writes its info, its reward and what it shows."""
-        _write(rows, self._terms, self._round, self._buffers, False)
+        _write(rows, self._terms, self._round, self._info, self.rounds, self.rewards, self.shown)
+        if self._late is not None:
+            self._late.delay(rows, self.rounds, self.rewards, self.shown)
 
 
 def _places_of_info(worlds: Worlds) -> dict[str, tuple[int, int]]:
@@ -107,98 +101,68 @@ def _places_of_info(worlds: Worlds) -> dict[str, tuple[int, int]]:
 
 @directly
 @compiled
-def _write(rows: Array, terms: _Terms, played: Round, buffers: _Buffers, is_reset: bool) -> None:
-    blocks = played.tallies.shape[1]
-    width, action_size = buffers.shown.shape[1] // blocks, played.actions.shape[1] // blocks
+def _write(rows: Array, terms: _Terms, played: Round, info: _Info, rounds: Array, rewards: Array, shown: Array) -> None:
+    figures, blocks = info.figures, played.tallies.shape[1]
+    width, action_size = shown.shape[1] // blocks, played.actions.shape[1] // blocks
     for row in rows:
-        shown, cost = buffers.shown[row], 0.0
-        _show_tallies(played.tallies[row], terms.hides_labels, buffers.late.shape[1] > 0, shown)
-        if is_reset:
-            buffers.rounds[row] = 0
-        else:
-            buffers.rounds[row] += 1
-            _write_info(row, terms, played, buffers)
-            cost = _sample_cost(row, terms, played) if terms.is_sampled else _exact_cost(terms, buffers.figures)
-            buffers.rewards[row] = -cost - terms.burden_weight * buffers.figures[0, _BURDEN]
-            if buffers.late.shape[1]:
-                cost = _delay_outcomes(row, terms, played, buffers, cost)
+        rounds[row] += 1
+        cost = 0.0
+        if rounds[row]:
+            _name_figures(row, terms.sign, played.totals, played.thresholds, played.losses, info.totals, figures)
+            figures[0, _LOGISTIC_LOSS] = played.logistic_losses[row, EXACT]
+            figures[0, _LOST_PROFIT] = -figures[0, _PROFIT]
+            figures[0, _REGRET] = figures[0, terms.regret] - played.optimal_risks[row]
+            for key in range(len(info.places)):
+                info.values[row, key] = figures[info.places[key, 0], info.places[key, 1]]
+            if not terms.is_sampled:
+                cost = figures[0, terms.objective]
+            elif terms.objective == _LOGISTIC_LOSS:
+                cost = played.logistic_losses[row, SAMPLED]
+            else:
+                decided = played.decided
+                lost = decided[row, REJECTED, 1] if terms.objective == _RISK else -decided[row, ACCEPTED, 1]
+                cost = played.losses[row, 0] * decided[row, ACCEPTED, 0] + played.losses[row, 1] * lost
+            rewards[row] = -cost - terms.burden_weight * figures[0, _BURDEN]
         for block in range(blocks):
             end = (block + 1) * width
+            _show_tallies(played.tallies[row, block], terms.hides_labels, terms.is_late, shown[row, end - width :])
             for at in range(action_size):
-                shown[end - 2 - action_size + at] = 0.0 if is_reset else played.actions[row, block * action_size + at]
-            shown[end - 2], shown[end - 1] = cost, buffers.rounds[row] / terms.horizon
+                action = played.actions[row, block * action_size + at]
+                shown[row, end - 2 - action_size + at] = action if rounds[row] else 0.0
+            shown[row, end - 2], shown[row, end - 1] = cost, rounds[row] / terms.horizon
 
 
 @compiled
-def _write_info(row: int, terms: _Terms, played: Round, buffers: _Buffers) -> None:
-    figures, whole, totals, thresholds = buffers.figures, buffers.whole, played.totals[row], played.thresholds[row]
-    for column in range(TOTALS):
-        whole[column] = 0.0
-        for group in range(len(totals)):
-            whole[column] += totals[group, column]
-    for whose in range(len(figures)):
-        name_totals(totals[whose - 1] if whose else whole, played.losses[row, 0], played.losses[row, 1], figures[whose])
-        figures[whose, _MEAN_SCORE] *= terms.sign
+def _name_figures(
+    row: int, sign: float, totals: Array, thresholds: Array, losses: Array, summed: Array, figures: Array
+) -> None:
+    groups = totals.shape[1]
+    for whose in range(groups + 1):
+        first, last = (whose - 1, whose) if whose else (0, groups)
+        for column in range(TOTALS):
+            summed[column] = 0.0
+            for group in range(first, last):
+                summed[column] += totals[row, group, column]
+        name_totals(summed, losses[row, 0], losses[row, 1], figures[whose])
+        figures[whose, _MEAN_SCORE] *= sign
     # Where each group has its own threshold, everybody's is their mean over the population.
-    mean = thresholds[0]
-    for group in range(len(thresholds)):
-        figures[group + 1, _THRESHOLD] = terms.sign * thresholds[group]
-        mean += (totals[group, SHARE_0] + totals[group, SHARE_1]) * (thresholds[group] - thresholds[0])
-    figures[0, _THRESHOLD] = terms.sign * mean
-    figures[0, _LOGISTIC_LOSS] = played.logistic_losses[row, EXACT]
-    regretted = _exact_cost(terms, figures) if terms.regret_is_in_cost else figures[0, _RISK]
-    figures[0, _REGRET] = regretted - played.optimal_risks[row]
-    for key in range(len(buffers.places)):
-        buffers.info[row, key] = figures[buffers.places[key, 0], buffers.places[key, 1]]
-
-
-@compiled
-def _exact_cost(terms: _Terms, figures: Array) -> float:
-    """Returns the population's error rate, minus its profit or its logistic loss."""
-    if terms.is_logistic:
-        return float(figures[0, _LOGISTIC_LOSS])
-    return float(-figures[0, _PROFIT] if terms.pays_profit else figures[0, _RISK])
-
-
-@compiled
-def _sample_cost(row: int, terms: _Terms, played: Round) -> float:
-    """Returns the same of the sample."""
-    if terms.is_logistic:
-        return float(played.logistic_losses[row, SAMPLED])
-    lost = -played.decided[row, ACCEPTED, 1] if terms.pays_profit else played.decided[row, REJECTED, 1]
-    return float(played.losses[row, 0] * played.decided[row, ACCEPTED, 0] + played.losses[row, 1] * lost)
+    mean = thresholds[row, 0]
+    for group in range(thresholds.shape[1]):
+        figures[group + 1, _THRESHOLD] = sign * thresholds[row, group]
+        size = totals[row, group, SHARE_0] + totals[row, group, SHARE_1]
+        mean += size * (thresholds[row, group] - thresholds[row, 0])
+    figures[0, _THRESHOLD] = sign * mean
 
 
 @compiled
 def _show_tallies(tallies: Array, hides_labels: bool, is_late: bool, shown: Array) -> None:
-    """Writes each block's rows. Where outcomes are late, the third row has everybody."""
-    blocks, columns = len(tallies), tallies.shape[3]
-    labelled, unlabelled = 0.0 if hides_labels else 1.0, 1.0 if is_late else 0.0
-    for block in range(blocks):
-        rejected, accepted, first = tallies[block, REJECTED], tallies[block, ACCEPTED], block * (len(shown) // blocks)
-        for label in range(2):
-            own = shown[first + label * columns :]
-            for column in range(columns):
-                own[column] = accepted[label, column] + labelled * rejected[label, column]
+    """Writes one block's rows. The third has the rejected or, where outcomes are late, everybody."""
+    columns = tallies.shape[2]
+    for column in range(columns):
+        rejected_0, rejected_1 = tallies[REJECTED, 0, column], tallies[REJECTED, 1, column]
+        accepted_0, accepted_1 = tallies[ACCEPTED, 0, column], tallies[ACCEPTED, 1, column]
         if hides_labels:
-            own = shown[first + 2 * columns :]
-            for column in range(columns):
-                waiting = unlabelled * (accepted[0, column] + accepted[1, column])
-                own[column] = rejected[0, column] + rejected[1, column] + waiting
-
-
-@compiled
-def _delay_outcomes(row: int, terms: _Terms, played: Round, buffers: _Buffers, cost: float) -> float:
-    """Swaps today's labelled rows and reward for those of `outcome_delay` rounds ago, and returns that round's cost."""
-    shown, ring, blocks = buffers.shown[row], buffers.late[row], played.tallies.shape[1]
-    kept, labelled = ring[buffers.rounds[row] % len(ring)], 2 * played.tallies.shape[4]
-    for block in range(blocks):
-        for at in range(labelled):
-            here, there = block * (len(shown) // blocks) + at, block * labelled + at
-            shown[here], kept[there] = kept[there], shown[here]
-    cost, kept[_LATE_COST] = kept[_LATE_COST], cost
-    buffers.rewards[row], kept[_LATE_REWARD] = kept[_LATE_REWARD], buffers.rewards[row]
-    if buffers.rounds[row] == terms.horizon:  # the last round pays all that is outstanding
-        for slot in range(len(ring)):
-            buffers.rewards[row] += ring[slot, _LATE_REWARD]
-    return float(cost)
+            shown[column], shown[columns + column] = accepted_0, accepted_1
+            shown[2 * columns + column] = rejected_0 + rejected_1 + (accepted_0 + accepted_1 if is_late else 0.0)
+        else:
+            shown[column], shown[columns + column] = accepted_0 + rejected_0, accepted_1 + rejected_1

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
+import scipy  # it loads `stats` at the first use
 import tomli_w
 from pydantic import ConfigDict, Field
-from scipy import stats
 
 from strat_env import checks
 from strat_env.files.schema import Section, parse, require_version
@@ -20,6 +20,7 @@ from strat_env.model.fico import FicoPopulation
 from strat_env.model.group import Group
 from strat_env.model.histogram import HistogramPopulation
 from strat_env.model.loss import Loss
+from strat_env.model.parametric import Normal
 from strat_env.model.population import Population
 from strat_env.model.registry import COSTS, RESPONSES, SHARES, Registry
 from strat_env.model.shares import Responses, constant_shares, with_shares
@@ -28,7 +29,6 @@ from strat_env.model.table import TablePopulation
 VERSION = 1
 Number = Annotated[float, Field(strict=True)]
 Probability = Annotated[Number, Field(ge=0, le=1)]
-_FAMILIES = [name for name, value in vars(stats).items() if isinstance(value, stats.rv_continuous)]
 # The keys that each kind of population needs, and those that it may have.
 _KINDS = {
     "file": (
@@ -234,10 +234,16 @@ def _population(spec: _Population | None, folder: Path) -> Population | None:
     return Population(_frozen("negative", spec.negative), _frozen("positive", spec.positive), spec.positive_rate)
 
 
+def _scipy_family(name: str) -> tuple[Any, list[str]]:
+    """Returns a continuous family of `scipy.stats`, and the names of its shape arguments."""
+    families = {key: value for key, value in vars(scipy.stats).items() if isinstance(value, scipy.stats.rv_continuous)}
+    family = families[checks.choice("continuous scipy.stats distribution", name, families)]
+    return family, (family.shapes or "").replace(",", " ").split()
+
+
 def _frozen(name: str, spec: _Distribution | None) -> Any:
     assert spec is not None
-    family = getattr(stats, checks.choice("continuous scipy.stats distribution", spec.distribution, _FAMILIES))
-    shapes = (family.shapes or "").replace(",", " ").split()
+    family, shapes = (Normal, []) if spec.distribution == "norm" else _scipy_family(spec.distribution)
     arguments = spec.model_extra or {}
     checks.keys(f"argument of population.{name} ({spec.distribution}):", arguments, [*shapes, "loc", "scale"])
     for shape in shapes:

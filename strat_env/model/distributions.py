@@ -5,20 +5,16 @@ expect(g, a, b) = E[g(x) · 1{a ≤ x < b}], for many intervals at once.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import stats
 
-from strat_env.arrays import Array, floats, ratio
+from strat_env.arrays import Array, ratio
 from strat_env.numerics.piecewise import PiecewiseCubic
 from strat_env.numerics.quadrature import NODES, WEIGHTS, Integrand, gauss_legendre, nodes_of, panels
 
 # The mass of each tail that quadrature leaves out.
 FAR_TAIL = 1e-13
 _FEW_NODES = gauss_legendre(3)
-_LOWER_LEVELS = np.array([FAR_TAIL, 1e-8, 1e-4, 0.02, 0.2])
 
 
 class Distribution(ABC):
@@ -103,100 +99,6 @@ class Continuous(Distribution):
     def reweighted(self, weight: Callable[[Array], Array]) -> tuple[float, Distribution]:
         weighted = Reweighted(self, weight)
         return (weighted.total, weighted) if weighted.total > 0 else (0.0, self)
-
-
-class FromScipy(Continuous):
-    """A frozen `scipy.stats` distribution, or one of the newer kind such as `scipy.stats.Normal`."""
-
-    def __init__(self, name: str, source: Any) -> None:
-        if isinstance(source, stats.rv_continuous) and not source.shapes:
-            source = source()
-        self.is_frozen = isinstance(getattr(source, "dist", None), stats.rv_continuous)
-        if not self.is_frozen and (not hasattr(source, "icdf") or "Discrete" in str(type(source).__mro__)):
-            raise ValueError(
-                f"{name} must be a continuous scipy.stats distribution with its arguments, "
-                f"such as scipy.stats.norm(0, 1), not {source!r}"
-            )
-        self.source = source
-        with np.errstate(all="ignore"):
-            self.support = floats(source.support())
-        if self.support.shape != (2,) or not self.support[0] < self.support[1]:
-            raise ValueError(f"{name}: scipy.stats does not accept these arguments: {self.arguments()}")
-
-    def arguments(self) -> dict[str, Any]:
-        if not self.is_frozen:
-            return {"distribution": repr(self.source)}
-        family = self.source.dist
-        names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-        given = dict(zip(names, self.source.args, strict=False)) | self.source.kwds
-        return {"distribution": family.name} | {key: floats(value).tolist() for key, value in given.items()}
-
-    def has_a_name(self) -> bool:
-        """Says whether `arguments` is enough to build it again."""
-        family = self.source.dist if self.is_frozen else None
-        return family is not None and type(family) is type(getattr(stats, family.name, None))
-
-    def normal_parameters(self) -> tuple[float, float] | None:
-        if not (self.is_frozen and type(self.source.dist) is type(stats.norm)):
-            return None
-        arguments = self.arguments()
-        return arguments.get("loc", 0.0), arguments.get("scale", 1.0)
-
-    @cached_property
-    def knots(self) -> Array:
-        upper = (self.source.isf if self.is_frozen else self.source.iccdf)(_LOWER_LEVELS)
-        knots = np.concatenate([self.quantile(np.append(_LOWER_LEVELS, 0.5)), upper])
-        knots[[0, len(_LOWER_LEVELS) + 1]] = np.where(
-            np.isfinite(self.support), self.support, knots[[0, len(_LOWER_LEVELS) + 1]]
-        )
-        centre, spread = knots[len(_LOWER_LEVELS)], knots[-1] - knots[len(_LOWER_LEVELS) - 1]
-        knots = np.unique(knots[np.isfinite(knots)])
-        found, starts, ends = [knots], knots[:-1], knots[1:]
-        # Halve a panel until the rule reproduces its mass. Far to the left a cost multiplies the error.
-        for _ in range(60):
-            mass = self.mass(starts, ends)
-            error = np.abs(self.density(nodes_of(starts, ends)) @ WEIGHTS * (ends - starts) - mass)
-            leverage = 1 + (np.maximum(centre - starts, 0) / spread) ** 3
-            middles = (starts + ends) / 2
-            split = (error * leverage > 1e-10) & (error > 1e-9 * mass) & (starts < middles) & (middles < ends)
-            split &= mass * (ends - starts) / spread * leverage > 1e-12
-            if not split.any() or sum(map(len, found)) > 4000:
-                break
-            found.append(middles[split])
-            starts, ends = np.append(starts[split], middles[split]), np.append(middles[split], ends[split])
-        return np.sort(np.concatenate(found))
-
-    def below(self, points: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return floats(self.source.cdf(points))
-
-    def mass(self, low: Array, high: Array) -> Array:
-        # In the upper tail the difference of two numbers near 1 would lose every digit.
-        above = self.source.sf if self.is_frozen else self.source.ccdf
-        start = self.below(low)
-        with np.errstate(all="ignore"):
-            return np.where(start > 0.5, above(low) - above(high), self.below(high) - start)
-
-    def density(self, points: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return np.fmin(np.fmax(self.source.pdf(points), 0), 1e300)
-
-    def quantile(self, levels: Array) -> Array:
-        return floats((self.source.ppf if self.is_frozen else self.source.icdf)(levels))
-
-    def sample(self, count: int, rng: np.random.Generator) -> Array:
-        if self.is_frozen:
-            return floats(self.source.rvs(size=count, random_state=rng))
-        return floats(self.source.sample(count, rng=rng))
-
-    def underflows(self, low: Array, high: Array) -> Array:
-        if np.isinf(self.support).any():
-            return (high > self.support[0]) & (low < self.support[1])
-        with np.errstate(all="ignore"):
-            return np.isfinite(self.source.logpdf(low)) | np.isfinite(self.source.logpdf(high))
-
-    def far_lower_tail(self) -> Array | None:
-        return self.quantile(np.array([1000 * FAR_TAIL, FAR_TAIL])) if np.isinf(self.support[0]) else None
 
 
 class Binned(Continuous):

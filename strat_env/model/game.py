@@ -19,6 +19,7 @@ from strat_env.model.dynamics import Dynamics
 from strat_env.model.loss import Loss
 from strat_env.model.population import PooledPopulation
 from strat_env.model.responses import Aim, Law, law_of
+from strat_env.model.shares import part_of
 
 # The columns of totals: sums over some agents, divided by the size of the whole population. So totals add up over
 # segments and groups, and the figures that users see are ratios of them. Compiled code needs plain integers.
@@ -52,7 +53,7 @@ class Cohort:
     def segments(self, group: int) -> Iterator["Segment"]:
         whole = self.context.population
         for (response, share), (law, _) in zip(self.responses, self.laws, strict=True):
-            size, population = whole.part(share) if callable(share) else (share, whole)
+            size, population = part_of(whole, share)
             classes = self.classes if law.reads_benefit else [self.context]
             weight = size * self.share / len(classes)
             if weight == 0:

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from strat_env.model.costs import PowerCost, is_power
-from strat_env.model.distributions import FromScipy
 from strat_env.model.game import Game
+from strat_env.model.parametric import Normal
 from strat_env.model.population import Population
 from strat_env.model.responses import Noisy, NonStrategic, Rational
 from strat_env.model.responses.normal_forms import GAUSSIAN
@@ -27,8 +26,8 @@ def gaussian_of(game: Game) -> tuple[Any, ...] | None:
     plain = not (game.group_names or game.has_dynamics or cohort.benefit_spread) and len(aims) == len(game.segments)
     if not (plain and is_power(cost) and cost.exponent == 1) or any(callable(share) for _, share in cohort.responses):
         return None
-    normals = [own.normal_parameters() if isinstance(own, FromScipy) else None for own in population.distributions]
-    if None in normals:
+    normals = [(own.mean, own.deviation) for own in population.distributions if isinstance(own, Normal)]
+    if len(normals) < 2:
         return None
     mean, deviation = np.array(normals).T
     sigmas = {aim.sigma for aim, _ in aims if aim.sigma}
@@ -42,7 +41,7 @@ def gaussian_of(game: Game) -> tuple[Any, ...] | None:
 def scenario_of(fields: tuple[Any, ...], thresholds: tuple[float, float]) -> Scenario:
     """Returns the scenario of a record's fields."""
     means, deviations, label_shares, reach, price, sigma, rational, noisy = fields
-    negative, positive = map(stats.norm, means, deviations)
+    negative, positive = map(Normal, means, deviations)
     return Scenario(
         thresholds=thresholds,
         population=Population(negative, positive, label_shares[1]),

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from strat_env import checks
 from strat_env.arrays import Array, flatten, floats, ratio
 from strat_env.model.atoms import Atoms
-from strat_env.model.distributions import Distribution, FromScipy
+from strat_env.model.distributions import Distribution
+from strat_env.model.parametric import Parametric, as_distribution
 from strat_env.numerics.quadrature import Integrand
 
 
@@ -24,10 +25,7 @@ class Population:
 
     def __init__(self, negative: Any, positive: Any, positive_rate: float = 0.5) -> None:
         checks.number("positive_rate", positive_rate, at_least=0, at_most=1)
-        self.distributions: tuple[Distribution, ...] = tuple(
-            given if isinstance(given, Distribution) else FromScipy(name, given)
-            for name, given in (("negative", negative), ("positive", positive))
-        )
+        self.distributions = as_distribution("negative", negative), as_distribution("positive", positive)
         self.label_shares = np.array([1 - positive_rate, positive_rate], dtype=float)
 
     @property
@@ -99,9 +97,9 @@ class Population:
     def to_dict(self) -> dict[str, Any]:
         data: dict[str, Any] = {"positive_rate": float(self.label_shares[1])}
         for name, distribution in zip(("negative", "positive"), self.distributions, strict=True):
-            if not (isinstance(distribution, FromScipy) and distribution.has_a_name()):
+            data[name] = distribution.arguments() if isinstance(distribution, Parametric) else None
+            if data[name] is None:
                 raise ValueError(f"the {name} distribution has no scipy.stats name, so it is not plain data")
-            data[name] = distribution.arguments()
         return data
 
     def identity(self) -> Any:

@@ -2,16 +2,47 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from strat_env import checks, limits
+from strat_env.arrays import Array, ratio
 from strat_env.model.context import Response, Share
 from strat_env.model.population import Population
+from strat_env.model.registry import SHARES
 
 # Each entry is a response with its share, or a lone response that everyone has.
 Responses = Sequence[Response | tuple[Response, Share]]
 _SHARE_TOLERANCE = 1e-6
+
+
+@SHARES.add_built_in("by_label")
+@dataclass(frozen=True)
+class ByLabel:
+    """A share of the agents that depends on the label alone: `negative` of label 0, and `positive` of label 1."""
+
+    negative: float
+    positive: float
+
+    def __post_init__(self) -> None:
+        checks.number("the share of label 0", self.negative, at_least=0, at_most=1)
+        checks.number("the share of label 1", self.positive, at_least=0, at_most=1)
+
+    def __call__(self, features: Array, labels: Array) -> Array:
+        return np.where(labels == 1, self.positive, self.negative)
+
+    def part_of(self, whole: Population) -> tuple[float, Population]:
+        """Returns what `Population.part` does, exactly and with the distributions as they are."""
+        masses = whole.label_shares * [self.negative, self.positive]
+        return float(masses.sum()), Population(*whole.distributions, float(ratio(masses[1], masses.sum())))
+
+
+def part_of(whole: Population, share: Share) -> tuple[float, Population]:
+    """Returns the size and the population of the part that holds this share of the agents."""
+    if isinstance(share, ByLabel):
+        return share.part_of(whole)
+    return whole.part(share) if callable(share) else (share, whole)
 
 
 def with_shares(responses: Responses | Response) -> tuple[tuple[Response, Share], ...]:

@@ -5,7 +5,6 @@ as when an empty cell is 0 on one and 1e-17 on another, and after the rounding t
 """
 
 import math
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +12,8 @@ from strat_env.arrays import Array
 from strat_env.numerics.compiled import compiled, compiled_sum
 from strat_env.numerics.streams import advanced, random_bits, uniform
 
+# The rows of the scratch space. The last two count those who picked a cell, by whether they left it.
+_QUEUE, _STAYS, _ALIAS, _STAYED, _LEFT = range(5)
 _TICKS = 2.0**40
 _AGENTS_IN_A_CELL_THAT_REPAY_AN_ALIAS = 16
 _SMALLEST_MEAN_FOR_REJECTION = 10
@@ -21,16 +22,9 @@ _STIRLING_ERRORS = np.array(
 )
 
 
-class Scratch(NamedTuple):
-    """The arrays that one draw works in."""
-
-    integers: Array
-    numbers: Array
-
-    @classmethod
-    def for_cells(cls, cells: int) -> Self:
-        """Makes room for a draw over so many cells."""
-        return cls(np.zeros(5 * cells, np.int64), np.zeros(cells))
+def alias_scratch(cells: int) -> Array:
+    """Returns the array that `by_alias` works in, for a draw over so many cells."""
+    return np.zeros((5, cells), np.int64)
 
 
 def repays_an_alias(size: int, cells: int) -> bool:
@@ -49,10 +43,9 @@ def _round_to_ticks(cells: Array) -> float:
 
 
 @compiled
-def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Scratch) -> None:
+def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Array) -> None:
     """Draws by Walker's alias table: each agent picks a cell evenly, and stays or goes to that cell's alias."""
-    count, integers = len(cells), scratch.integers
-    queue, stays, alias, tallies = integers[:count], integers[count:], integers[2 * count :], integers[3 * count :]
+    count = len(cells)
     bits = 1
     while 1 << bits < count:
         bits += 1
@@ -63,32 +56,31 @@ def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Scratch) -> N
     # The queue holds the cells below the mean from its front, and the others from its back.
     poor, rich = 0, count
     for cell in range(count):
-        stays[cell], alias[cell] = int(cells[cell] * scale), cell
-        is_poor = int(stays[cell] < full)
-        queue[poor if is_poor else rich - 1] = cell
+        scratch[_STAYS, cell], scratch[_ALIAS, cell] = np.int64(cells[cell] * scale), cell
+        cells[cell] = scratch[_STAYED, cell] = scratch[_LEFT, cell] = 0
+        is_poor = np.int64(scratch[_STAYS, cell] < full)
+        scratch[_QUEUE, poor if is_poor else rich - 1] = cell
         poor += is_poor
         rich -= 1 - is_poor
-    taker = 0
-    while taker < rich < count:
-        giver = queue[rich]
-        alias[queue[taker]] = giver
-        stays[giver] -= full - stays[queue[taker]]
-        taker += 1
-        rich += int(stays[giver] < full)
-    for cell in range(count):
-        cells[cell] = tallies[2 * cell] = tallies[2 * cell + 1] = 0
-    for _ in range(size):  # those who leave a cell are counted beside those who stay, which spares a branch
+    taken = 0
+    while taken < rich < count:
+        taker, giver = scratch[_QUEUE, taken], scratch[_QUEUE, rich]
+        scratch[_ALIAS, taker] = giver
+        scratch[_STAYS, giver] -= full - scratch[_STAYS, taker]
+        taken += 1
+        rich += np.int64(scratch[_STAYS, giver] < full)
+    for _ in range(size):
         counter = advanced(counter)
         agent = (random_bits(counter) >> np.uint64(64 - shift)) * np.uint64(count)
         picked, place = agent >> np.uint64(shift), np.int64(agent & np.uint64(full - 1))
-        tallies[picked + picked + np.uint64(place >= stays[picked])] += 1
+        scratch[np.uint64(_STAYED + (place >= scratch[_STAYS, picked])), picked] += 1  # a sum spares a branch
     for cell in range(count):
-        cells[cell] += tallies[2 * cell]
-        cells[alias[cell]] += tallies[2 * cell + 1]
+        cells[cell] += scratch[_STAYED, cell]
+        cells[scratch[_ALIAS, cell]] += scratch[_LEFT, cell]
 
 
 @compiled
-def by_binomials(cells: Array, size: int, counter: np.uint64, scratch: Scratch) -> None:
+def by_binomials(cells: Array, size: int, counter: np.uint64) -> None:
     """Draws cell by cell: each takes a binomial share of the agents that the cells before it have left."""
     remaining, left = _round_to_ticks(cells), float(size)
     for cell in range(len(cells)):

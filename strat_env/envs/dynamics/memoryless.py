@@ -1,5 +1,7 @@
 """Agents who answer each threshold afresh, from their true features."""
 
+import numpy as np
+
 from strat_env.arrays import Array
 from strat_env.envs.dynamics.protocol import Deployment, Outcome
 from strat_env.envs.dynamics.reports import UNABLE, Reports, Respondents
@@ -15,7 +17,9 @@ class Memoryless:
 
     def start(self, rows: Array, outcome: Outcome) -> None:
         self._respondents.stay(rows)
-        _write_histograms(rows, self._respondents.reports.cdf, outcome.shares)
+        cdf = self._respondents.reports.cdf[rows]
+        outcome.shares[rows, :, :, :-1] = np.maximum(cdf[..., 1:] - cdf[..., :-1], 0)
+        outcome.shares[rows, :, :, -1] = 0
 
     def snap(self, rows: Array, deployed: Deployment) -> None:
         self._respondents.snap(rows, deployed)
@@ -27,38 +31,26 @@ class Memoryless:
 
 @directly
 @compiled
-def _write_histograms(rows: Array, cdf: Array, shares: Array) -> None:
-    for row in rows:
-        for block in range(cdf.shape[1]):
-            for label in range(2):
-                running, own = cdf[row, block, label], shares[row, block, label]
-                for cell in range(len(running) - 1):
-                    own[cell] = max(running[cell + 1] - running[cell], 0.0)  # interpolation can dip below 0
-                own[-1] = 0
-
-
-@directly
-@compiled
 def write_outcome(rows: Array, deployed: Deployment, reports: Reports, outcome: Outcome) -> None:
     """Writes the outcome that these reports come to."""
-    _write_histograms(rows, reports.cdf, outcome.shares)
-    groups = outcome.totals.shape[1]
+    cdf, shares, totals = reports.cdf, outcome.shares, outcome.totals
+    groups, split = totals.shape[1], shares.shape[3] - 1
     for row in rows:
-        totals = outcome.totals[row]
         for part in range(len(reports.groups)):
             for column in range(UNABLE):
-                so_far = totals[reports.groups[part], column] if part >= groups else 0.0
-                totals[reports.groups[part], column] = so_far + reports.columns[row, part, column]
-        for label in range(2):
-            for group in range(groups):
-                totals[group, SHARE_0 + label] = reports.label_shares[row, group, label]
-            for block in range(deployed.cells.shape[1]):
-                if deployed.on_edge[row, block]:
-                    continue
+                so_far = totals[row, reports.groups[part], column] if part >= groups else 0.0
+                totals[row, reports.groups[part], column] = so_far + reports.columns[row, part, column]
+        for block in range(shares.shape[1]):
+            for label in range(2):
                 rejected = 0.0
                 for group in range(groups):
-                    if reports.blocks[group] == block:
-                        rejected += totals[group, label]
-                cell, shares = deployed.cells[row, block], outcome.shares[row, block, label]
-                shares[-1] = min(max(rejected - reports.cdf[row, block, label, cell], 0.0), shares[cell])
-                shares[cell] -= shares[-1]
+                    totals[row, group, SHARE_0 + label] = reports.label_shares[row, group, label]
+                    rejected += totals[row, group, label] if reports.blocks[group] == block else 0.0
+                for cell in range(split):  # interpolation can leave an empty cell below 0
+                    shares[row, block, label, cell] = max(
+                        cdf[row, block, label, cell + 1] - cdf[row, block, label, cell], 0.0
+                    )
+                cell = deployed.cells[row, block]
+                short = 0.0 if deployed.on_edge[row, block] else max(rejected - cdf[row, block, label, cell], 0.0)
+                shares[row, block, label, split] = min(short, shares[row, block, label, cell])
+                shares[row, block, label, cell] -= shares[row, block, label, split]
