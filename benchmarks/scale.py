@@ -33,16 +33,20 @@ def run(command: str, *, capped: bool = False) -> None:
     )
 
 
-def write_table(rows: int) -> str:
+def write_table(rows: int, groups: int = 0) -> str:
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=rows)
-    pd.DataFrame({"score": rng.normal(labels, 0.4).round(9), "repaid": labels}).to_csv(f"{rows}.csv", index=False)
+    table = pd.DataFrame({"score": rng.normal(labels, 0.4).round(9), "repaid": labels})
+    if groups:
+        table["branch"] = rng.integers(groups, size=rows)
+    table.to_csv(f"{rows}.csv", index=False)
     return f"{rows}.csv"
 
 
 def main() -> None:
     for rows in (10**6, limits.ROWS):
         run(f"{SOLVE} {write_table(rows)}")
+    run(f"{SOLVE} {write_table(500_000, limits.GROUPS)} --group branch")
     for seeds in (1000, 10_000):
         run(f"compare --env Mixed-v0 --learners rrm --quiet --seeds {seeds} --out {seeds}")
     print("Past the limits, with 1 GiB and 10 s of processor time:", flush=True)

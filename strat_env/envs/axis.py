@@ -30,6 +30,7 @@ class Axis:
         # Not linspace, which makes 0.30000000000000004 of three tenths.
         self.edges = (low * (bins - index) + high * index) / bins
         self.edges[[0, -1]] = low, high
+        self._action_shape = (self.blocks,)
         self._scale = _Scale(self.edges, bool(discrete))
 
     def action_space(self) -> spaces.Space[Any]:
@@ -54,7 +55,7 @@ class Axis:
 
     def checked_action(self, action: Any) -> Array:
         """Returns one environment's action as an array, or refuses it."""
-        if type(action) is np.ndarray and action.shape == (self.blocks,) and action.dtype.kind == "f":
+        if type(action) is np.ndarray and action.shape == self._action_shape and action.dtype.kind == "f":
             return action
         values = _numbers(action)
         if values.ndim > 1 or values.size != self.blocks:

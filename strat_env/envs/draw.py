@@ -22,20 +22,22 @@ class HistogramDraw(NamedTuple):
     tallies: Array
     decided: Array
     scratch: Array
+    uses_alias: bool
 
     @classmethod
     def of(cls, size: int | None, shares: Array, cells: Array, tallies: Array, decided: Array) -> Self:
-        """Adds the scratch space."""
-        return cls(size or 0, shares, cells, tallies, decided, alias_scratch(shares[0].size))
+        """Adds the scratch space, and chooses the quicker method."""
+        uses_alias = size is not None and repays_an_alias(size, shares[0].size)
+        return cls(size or 0, shares, cells, tallies, decided, alias_scratch(shares[0].size), uses_alias)
 
     def __call__(self, rows: Array, streams: Array) -> None:
         # Each method is an entry point of its own, so that an environment compiles only the one that it uses.
-        if not self.size:
-            _take_exact_shares(rows, self)
-        elif repays_an_alias(self.size, self.scratch.shape[1]):
+        if self.uses_alias:
             _draw_by_alias(rows, streams, self)
-        else:
+        elif self.size:
             _draw_by_binomials(rows, streams, self)
+        else:
+            _take_exact_shares(rows, self)
 
 
 @directly

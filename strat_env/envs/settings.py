@@ -71,6 +71,7 @@ class Settings(EpisodeSettings):
     actions: str = "continuous"
     change_rate: float = 0.0
     per_group: bool = False
+    smooth_chances: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,6 +79,7 @@ class Settings(EpisodeSettings):
         checks.choice("kind of actions", self.actions, ["continuous", "discrete"])
         self._set("change_rate", checks.number("change_rate", self.change_rate, at_least=0, at_most=1))
         self._set("per_group", checks.boolean("per_group", self.per_group))
+        self._set("smooth_chances", checks.boolean("smooth_chances", self.smooth_chances))
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:

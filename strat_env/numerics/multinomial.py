@@ -1,7 +1,8 @@
-"""The one sampler: an exact multinomial draw, by either of two methods. Each turns weights into counts, in place.
+"""The one sampler: a multinomial draw, by either of two methods. Each turns weights into counts, in place.
 
 Both first round the weights, which sum to about 1, to whole ticks. A weight's last bits differ between processors,
-as when an empty cell is 0 on one and 1e-17 on another, and after the rounding they no longer matter.
+as when an empty cell is 0 on one and 1e-17 on another, and after the rounding they no longer matter. A cell's
+chance is kept to about 1e-9 by the first method, which is for small samples, and to 1e-12 by the second.
 """
 
 import math
@@ -15,6 +16,8 @@ from strat_env.numerics.streams import advanced, random_bits, uniform
 # The rows of the scratch space. The last two count those who picked a cell, by whether they left it.
 _QUEUE, _STAYS, _ALIAS, _STAYED, _LEFT = range(5)
 _TICKS = 2.0**40
+# An agent is 32 random bits times the number of cells: its cell, and then its place among so many in that cell.
+_PLACES = 2**32
 _AGENTS_IN_A_CELL_THAT_REPAY_AN_ALIAS = 16
 _SMALLEST_MEAN_FOR_REJECTION = 10
 _STIRLING_ERRORS = np.array(
@@ -46,19 +49,13 @@ def _round_to_ticks(cells: Array) -> float:
 def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Array) -> None:
     """Draws by Walker's alias table: each agent picks a cell evenly, and stays or goes to that cell's alias."""
     count = len(cells)
-    bits = 1
-    while 1 << bits < count:
-        bits += 1
-    # An agent is one whole number below count · 2**shift: its cell, then its place within the cell.
-    shift = 62 - bits
-    full = 1 << shift
-    scale = count * float(full) / _round_to_ticks(cells)
+    scale = count * _PLACES / _round_to_ticks(cells)
     # The queue holds the cells below the mean from its front, and the others from its back.
     poor, rich = 0, count
     for cell in range(count):
         scratch[_STAYS, cell], scratch[_ALIAS, cell] = np.int64(cells[cell] * scale), cell
         cells[cell] = scratch[_STAYED, cell] = scratch[_LEFT, cell] = 0
-        is_poor = np.int64(scratch[_STAYS, cell] < full)
+        is_poor = np.int64(scratch[_STAYS, cell] < _PLACES)
         scratch[_QUEUE, poor if is_poor else rich - 1] = cell
         poor += is_poor
         rich -= 1 - is_poor
@@ -66,17 +63,26 @@ def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Array) -> Non
     while taken < rich < count:
         taker, giver = scratch[_QUEUE, taken], scratch[_QUEUE, rich]
         scratch[_ALIAS, taker] = giver
-        scratch[_STAYS, giver] -= full - scratch[_STAYS, taker]
+        scratch[_STAYS, giver] -= _PLACES - scratch[_STAYS, taker]
         taken += 1
-        rich += np.int64(scratch[_STAYS, giver] < full)
-    for _ in range(size):
+        rich += np.int64(scratch[_STAYS, giver] < _PLACES)
+    for _ in range(size // 2):
         counter = advanced(counter)
-        agent = (random_bits(counter) >> np.uint64(64 - shift)) * np.uint64(count)
-        picked, place = agent >> np.uint64(shift), np.int64(agent & np.uint64(full - 1))
-        scratch[np.uint64(_STAYED + (place >= scratch[_STAYS, picked])), picked] += 1  # a sum spares a branch
+        bits = random_bits(counter)
+        _place_agent(bits >> np.uint64(32), scratch)
+        _place_agent(bits & np.uint64(_PLACES - 1), scratch)
+    if size % 2:
+        _place_agent(random_bits(advanced(counter)) >> np.uint64(32), scratch)
     for cell in range(count):
         cells[cell] += scratch[_STAYED, cell]
         cells[scratch[_ALIAS, cell]] += scratch[_LEFT, cell]
+
+
+@compiled
+def _place_agent(bits: np.uint64, scratch: Array) -> None:
+    agent = bits * np.uint64(scratch.shape[1])
+    picked, place = agent >> np.uint64(32), np.int64(agent & np.uint64(_PLACES - 1))
+    scratch[np.uint64(_STAYED + (place >= scratch[_STAYS, picked])), picked] += 1  # a sum spares a branch
 
 
 @compiled

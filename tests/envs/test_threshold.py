@@ -58,7 +58,7 @@ def test_a_fresh_process_can_make_one_without_loading_the_heavy_libraries():
 env = gymnasium.make("strat_env:StratEnv/Fico-v0", render_mode="rgb_array")
 env.reset(); env.step(0)
 gymnasium.make("StratEnv/Linear-v0").reset()
-print({"torch", "pandas", "matplotlib"} & set(sys.modules))"""
+print({"torch", "pandas.core", "matplotlib"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -1,7 +1,5 @@
 """Agents who answer each threshold afresh, from their true features."""
 
-import numpy as np
-
 from strat_env.arrays import Array
 from strat_env.envs.dynamics.protocol import Deployment, Outcome
 from strat_env.envs.dynamics.reports import UNABLE, Reports, Respondents
@@ -14,12 +12,13 @@ class Memoryless:
 
     def __init__(self, respondents: Respondents) -> None:
         self._respondents = respondents
+        # A reset's histogram is written as if for a threshold on an edge, which splits no bin.
+        self._unsplit = Deployment.empty(*respondents.reports.cdf.shape[:2])
+        self._unsplit.on_edge[:] = True
 
     def start(self, rows: Array, outcome: Outcome) -> None:
         self._respondents.stay(rows)
-        cdf = self._respondents.reports.cdf[rows]
-        outcome.shares[rows, :, :, :-1] = np.maximum(cdf[..., 1:] - cdf[..., :-1], 0)
-        outcome.shares[rows, :, :, -1] = 0
+        write_outcome(rows, self._unsplit, self._respondents.reports, outcome)
 
     def snap(self, rows: Array, deployed: Deployment) -> None:
         self._respondents.snap(rows, deployed)
@@ -46,11 +45,8 @@ def write_outcome(rows: Array, deployed: Deployment, reports: Reports, outcome: 
                 for group in range(groups):
                     totals[row, group, SHARE_0 + label] = reports.label_shares[row, group, label]
                     rejected += totals[row, group, label] if reports.blocks[group] == block else 0.0
-                for cell in range(split):  # interpolation can leave an empty cell below 0
-                    shares[row, block, label, cell] = max(
-                        cdf[row, block, label, cell + 1] - cdf[row, block, label, cell], 0.0
-                    )
-                cell = deployed.cells[row, block]
-                short = 0.0 if deployed.on_edge[row, block] else max(rejected - cdf[row, block, label, cell], 0.0)
-                shares[row, block, label, split] = min(short, shares[row, block, label, cell])
-                shares[row, block, label, cell] -= shares[row, block, label, split]
+                running, own, cell = cdf[row, block, label], shares[row, block, label], deployed.cells[row, block]
+                for edge in range(split):
+                    own[edge] = max(running[edge + 1] - running[edge], 0.0)  # interpolation can dip below 0
+                own[split] = 0.0 if deployed.on_edge[row, block] else min(max(rejected - running[cell], 0.0), own[cell])
+                own[cell] -= own[split]

@@ -14,9 +14,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.model.responses.aim import aim_cdf, aim_density, aim_span
+from strat_env.model.responses.aim import aim_density, aim_span
 from strat_env.model.responses.normal_forms import Gaussian, base_cdf, noisy_effect
 from strat_env.numerics.compiled import compiled, compiled_sum
+from strat_env.numerics.normal import quick_cdf
 from strat_env.numerics.quadrature import gauss_legendre
 
 _NODES, _WEIGHTS = gauss_legendre(4)
@@ -46,15 +47,16 @@ def prepare_edges(tables: EdgeTables, row: int, population: Gaussian) -> None:
     edges, bins = tables.edges, len(tables.edges) - 1
     width = (edges[-1] - edges[0]) / bins
     for label in range(2):
-        tables.base[row, label, -1] = population["label_share"][label]
+        share, per_deviation = population["label_share"][label], 1 / population["deviation"][label]
+        first, reach = edges[0] - population["mean"][label], population["reach"]
+        tables.base[row, label, -1] = share
         for edge in range(bins + 1):
             tables.base[row, label, edge + 1] = base_cdf(population, label, edges[edge])
         for cell in range(bins):
             for node in range(len(_NODES)):
-                point, weight = edges[cell] + width * _NODES[node], width * _WEIGHTS[node]
-                lowest = point - population["reach"]
-                tables.integrands[row, 0, cell, label, node] = weight * base_cdf(population, label, point)
-                tables.integrands[row, 1, cell, label, node] = -weight * base_cdf(population, label, lowest)
+                point, weight = first + width * (cell + _NODES[node]), share * width * _WEIGHTS[node]
+                tables.integrands[row, 0, cell, label, node] = weight * quick_cdf(point * per_deviation)
+                tables.integrands[row, 1, cell, label, node] = -weight * quick_cdf((point - reach) * per_deviation)
 
 
 @compiled
@@ -77,7 +79,7 @@ def write_crossings(tables: EdgeTables, row: int, population: Gaussian, threshol
     for edge in range(len(edges)):
         offset, window = edges[edge] - threshold, 0.0
         if lowest - reach < offset < highest:
-            window = aim_cdf(offset + reach, sigma, 0.0) - aim_cdf(offset, sigma, 0.0)
+            window = quick_cdf((offset + reach) / sigma) - quick_cdf(offset / sigma)
         within_0, within_1 = tables.base[row, 0, edge + 1] * window, tables.base[row, 1, edge + 1] * window
         integral_0 += crossings[0, edge] if edge else within_0 - crossings[0, 0]
         integral_1 += crossings[1, edge] if edge else within_1 - crossings[1, 0]
