@@ -1,4 +1,4 @@
-"""The cost of Linear-v0, beside whynot's Credit-v0 and on its table.
+"""The cost of a step with a linear rule, beside CartPole's and beside whynot's Credit-v0 on its table.
 
 whynot needs Python 3.12 and is not a dependency: pip install whynot==0.13.0
 """
@@ -12,7 +12,7 @@ import whynot.gym
 from timing import Work, best_times, peak_bytes, print_ratios, stepping
 from whynot.simulators.credit.dataloader import CreditData
 
-import strat_env  # noqa: F401 (registers the environments)
+from strat_env.linear.presets import LINEAR_PRESETS
 
 ID, STEPS, TURNS, MUTABLE = "StratEnv/Linear-v0", 25, 40, [0, 5, 7]
 NOISY, SHIFT = [{"type": "noisy", "sigma": 0.3}], [{"type": "shift", "epsilon": 1}]
@@ -35,7 +35,7 @@ def beside_whynot() -> None:
     rng, rows = np.random.default_rng(0), len(CreditData.labels)
     variants: dict[str, dict[str, Any]] = {
         "rational (target 10)": {},
-        "noisy (target 5)": {"responses": NOISY},
+        "noisy": {"responses": NOISY},
         "shift": {"responses": SHIFT},
         'shift, observation="sample"': {"responses": SHIFT, "observation": "sample"},
         "rational, profit, labels of the accepted": {"objective": "profit", "labels": "accepted"},
@@ -47,6 +47,13 @@ def beside_whynot() -> None:
     times = best_times({"whynot": theirs()} | works, TURNS)
     title = f"Steps on {rows} rows, in the {1e6 * times['whynot'] / STEPS:.0f} µs of one of whynot's"
     print_ratios(title, {name: 1 / time for name, time in times.items()}, "whynot")
+
+
+def beside_cartpole() -> None:
+    """Each turn is a whole episode and its reset."""
+    names = {"CartPole-v1": "CartPole-v1"} | {name: f"StratEnv/{name}" for name in LINEAR_PRESETS}
+    times = best_times({name: stepping(gym.make(full), 100) for name, full in names.items()})
+    print_ratios("A step, resets included, in CartPole steps (target 15 for Causal-v0)", times, "CartPole-v1")
 
 
 def by_size_and_lag() -> None:
@@ -74,5 +81,6 @@ def in_batches() -> None:
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".*stand apart")  # whynot's table has codes for missing values in it
     beside_whynot()
+    beside_cartpole()
     by_size_and_lag()
     in_batches()
