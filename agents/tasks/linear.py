@@ -121,7 +121,9 @@ class LinearTask(Task):
 
     @property
     def tuned_as(self) -> str:
-        return "Causal-v0" if self.draws_worlds else "Linear-v0"
+        if not self.draws_worlds:
+            return "Linear-v0"
+        return "Credit-v0" if self.inner.worlds.example.people.dataset else "Causal-v0"
 
     @property
     def reference_lines(self) -> tuple[str, ...]:

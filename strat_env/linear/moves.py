@@ -176,25 +176,19 @@ def inner(first: Array, second: Array) -> float:
 
 
 @compiled
-def write_scores(features: Array, rule: Array, scores: Array) -> None:
-    """Writes each agent's score. The features have a row for each feature, and a column for each agent."""
-    for agent in range(len(scores)):
-        scores[agent] = rule[-1]
-    # Several rows in one pass read a large table about as fast as memory gives it.
+def write_scores(features: Array, first: int, rule: Array, scores: Array) -> None:
+    """Writes the scores of the agents from `first` on. The features have a column for each agent."""
+    fill(scores, rule[-1])
+    # Several features in one pass read a large table about as fast as memory gives it.
     in_fives = len(features) - len(features) % 5
-    for first in range(0, in_fives, 5):
-        a, b, c, d, e = (
-            features[first],
-            features[first + 1],
-            features[first + 2],
-            features[first + 3],
-            features[first + 4],
-        )
-        u, v, w, x, y = rule[first], rule[first + 1], rule[first + 2], rule[first + 3], rule[first + 4]
+    for at in range(0, in_fives, 5):
+        a, b, c = features[at, first:], features[at + 1, first:], features[at + 2, first:]
+        d, e = features[at + 3, first:], features[at + 4, first:]
+        u, v, w, x, y = rule[at], rule[at + 1], rule[at + 2], rule[at + 3], rule[at + 4]
         for agent in range(len(scores)):
             scores[agent] += u * a[agent] + v * b[agent] + w * c[agent] + x * d[agent] + y * e[agent]
     for feature in range(in_fives, len(features)):
-        add_multiple(scores, rule[feature], features[feature])
+        add_multiple(scores, rule[feature], features[feature, first:])
 
 
 @compiled

@@ -91,6 +91,7 @@ class Population(ABC):
 def clear(sums: Sums) -> None:
     """Sets the sums to 0."""
     fill(sums.cells.reshape(-1), 0.0)
+    fill(sums.burdens, 0.0)
     fill(sums.logistic_loss, 0.0)
 
 

@@ -64,7 +64,7 @@ def _choose_moves(deployed: Deployed, shares: Array, stream: Array, agents: Agen
 @compiled
 def _write_answered_scores(deployed: Deployed, agents: Agents) -> None:
     if len(deployed.past) == 1:
-        write_scores(agents.features, deployed.rule, agents.scores)
+        write_scores(agents.features, 0, deployed.rule, agents.scores)
         return
     moves = deployed.moves.reshape(-1)
     for agent in range(len(agents.scores)):
@@ -80,7 +80,7 @@ def _write_answered_scores(deployed: Deployed, agents: Agents) -> None:
 def tally(row: int, rule: Array, agents: Agents, is_logistic: bool, played: Round) -> None:
     """Scores the reports, and writes one environment's tallies and, if it is wanted, its sample's logistic loss."""
     tallies, ones = played.tallies[row, 0], agents.scratch[0]
-    write_scores(agents.features, rule, agents.scores)
+    write_scores(agents.features, 0, rule, agents.scores)
     fill(ones, 1.0)
     _sum_by_cell(agents, ones, tallies, SHARE)
     for feature in range(tallies.shape[-1] - REPORTS):

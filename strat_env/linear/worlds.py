@@ -99,8 +99,13 @@ class LinearWorlds(Worlds):
             self.deployed[row] = self._new_state(self.problems[row])
 
     def deploy(self, action: Any) -> None:
-        rule = checked_rule(action, self._rules.shape[1] - 1)
-        self._rules[0] = deployed_by(rule, self.scale_matters)
+        rules = self._rules
+        if type(action) is np.ndarray and action.dtype.kind == "f" and action.shape == rules.shape[1:]:
+            rules[0] = action
+            if not self._unchecked and _is_in_the_box(rules):  # the usual action needs nothing more
+                return
+        rule = checked_rule(action, rules.shape[1] - 1)
+        rules[0] = deployed_by(rule, self.scale_matters)
         if self._unchecked:
             self._check_units(rule)
 
@@ -179,6 +184,15 @@ class LinearWorlds(Worlds):
             own.reshape(-1, own.shape[-1]), features, space.low, space.high, summaries.reshape(-1, len(space.low))
         )
         return summaries
+
+
+@directly
+@compiled
+def _is_in_the_box(rules: Array) -> bool:
+    is_inside = True
+    for value in rules[0]:
+        is_inside &= abs(value) <= 1
+    return is_inside
 
 
 @directly
