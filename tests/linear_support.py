@@ -46,3 +46,16 @@ def played(rules=RULES, **keywords):
     """Each round's observation, reward and info."""
     env = started(**keywords)
     return [(observation, reward, info) for observation, reward, *_, info in map(env.step, rules)]
+
+
+COVARIANCE = [[1, 0.5, 0], [0.5, 1, 0.2], [0, 0.2, 1]]
+GAUSSIAN = {"covariance": COVARIANCE, "weights": [0.6, 0.6, 0.3], "intercept": -0.5, "noise": 0.5}
+TWO_GROUPS = [
+    {
+        "name": "a",
+        "share": 0.7,
+        "cost": {"reach": [1, 3, 0]},
+        "responses": [{"type": "rational", "share": 0.8}, {"type": "non_strategic", "share": 0.2}],
+    },
+    {"name": "b", "share": 0.3, "cost": {"reach": [0.5, 0.5, 0]}},
+]

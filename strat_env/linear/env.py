@@ -6,6 +6,7 @@ from typing import Any
 from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.envs.env import StrategicEnv
+from strat_env.linear import estimators
 from strat_env.linear.columns import is_by_name
 from strat_env.linear.problem import LinearProblem, Reference
 from strat_env.linear.rules import ReadableRule, as_action, checked_rule, deployed_by
@@ -88,6 +89,10 @@ class AboutRules:
         elif units is None and self._units.people.is_in_original_units(checked_rule(rule, len(self.columns))):
             raise ValueError(f'{IN_ORIGINAL_UNITS}, or say units="standardised"')
         return as_action(rule, len(self.columns), self.scale_matters)
+
+    def rule_of(self, model: Any, min_score: float = 0.0) -> Array:
+        """Returns the rule, on the standardised features, of a fitted scikit-learn linear model or its pipeline."""
+        return estimators.rule_of(model, self._units, min_score)
 
     def in_original_units(self, action: Any) -> ReadableRule:
         """Returns the rule that an action deploys, on the original columns."""

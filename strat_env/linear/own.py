@@ -55,6 +55,7 @@ class OwnResponses:
                 moves = self._moves(deployed, *answer, agents.features.T[members], agents.indices[members], rng)
                 agents.features[:, members] += moves.T
                 agents.indices[members] += moves @ self._effects
+                agents.scores[members] += moves @ deployed.rule[:-1]
 
     def measure(self, population: Population, shares: Array, deployed: Deployed, loss: Loss, sums: Sums) -> float:
         """Adds what these responses change on the panel, and returns the standard error of the risk.

@@ -77,7 +77,7 @@ class People:
             warnings.warn(f"constant columns count as 0 and cannot be gamed: {names}", stacklevel=2)
         centres = np.average(values, axis=0, weights=weights)
         deviations = np.sqrt(np.average(np.square(values - centres), axis=0, weights=weights))
-        can_change = np.asarray(getattr(table, "can_change", np.ones(len(centres), bool)))
+        can_change = table.can_change
         columns = Columns(list(table.columns), centres, np.where(constant, np.inf, deviations), can_change, can_change)
         return cls(columns, *_populations(table, columns, table.weights, is_held_out), table, is_held_out)
 
@@ -144,7 +144,7 @@ def _credit_columns(features: tuple[str, ...]) -> Any:
 
 def _load(given: dict[str, Any]) -> Any:
     roles = {role: given.get(role) for role in _ROLES}
-    options = {name: given.get(name) for name in _READING if name in given or name not in ("real", "amounts")}
+    options = {name: given.get(name) for name in _READING}
     return _linear("data").load(given.get("features"), given.get("file"), given.get("ignore", ()), roles, **options)
 
 
@@ -155,6 +155,9 @@ def _split(table: Any, held_out: float) -> Array:
     for cell in np.unique(cells):
         rows = np.flatnonzero(cells == cell)
         is_held_out[rng.permutation(rows)[: round(held_out * len(rows))]] = True
+    # A row without an outcome stands in the table twice, and both of its halves follow the first.
+    _, first, source = np.unique(table.origins, return_index=True, return_inverse=True)
+    is_held_out = is_held_out[first][source]
     for part in (is_held_out, ~is_held_out):
         if len(set(table.labels[part])) < 2 or set(table.groups[part]) != set(table.groups):
             raise ValueError(f"held_out={held_out:g} leaves a part of the table without a label or a group")

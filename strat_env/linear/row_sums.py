@@ -20,14 +20,15 @@ from strat_env.numerics.condense import condense
 from strat_env.numerics.quadrature import NODES, WEIGHTS
 
 # The scores of so many rows stay in the processor's first cache while every move meets them.
-_BLOCK = 1024
+_BLOCK = 2048
 
 
 class SortedRows(NamedTuple):
     """The rows, sorted by label and then by group, so that each label of a group is a slice."""
 
-    features: Array  # (features, rows), with zeros after the last row up to a whole line of the processor's cache
+    features: Array  # (features, rows), with zeros after the last row
     masses: Array  # they sum to 1
+    are_equal: bool  # whether the masses are
     starts: Array  # (labels, groups + 1)
     positives: Array  # each group's mass of label 1
     odds: Array  # each row's fitted odds of the label that it does not have; empty where no move changes a label
@@ -52,9 +53,13 @@ def sorted_rows(
     order = np.argsort(cells, kind="stable")
     bounds = np.searchsorted(cells[order], np.arange(2 * group_count + 1))
     starts = np.array([bounds[: group_count + 1], bounds[group_count:]])
-    columns = np.ascontiguousarray(np.pad(features[order].T, ((0, 0), (0, -len(order) % 8))))
+    # Each feature begins a line of the processor's cache, so that no read of eight numbers straddles two.
+    shape = features.shape[1], len(order) + -len(order) % 8
+    memory = np.zeros(math.prod(shape) + 8)
+    columns = memory[-memory.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+    columns[:, : len(order)] = features[order].T
     positives = np.bincount(groups, masses * labels, group_count)
-    return SortedRows(columns, masses[order], starts, positives, np.empty(0)), order
+    return SortedRows(columns, masses[order], bool(np.ptp(masses) == 0), starts, positives, np.empty(0)), order
 
 
 @directly
@@ -115,7 +120,8 @@ def _rows_of(table: SortedRows, first: int, label: int, group: int, scores: Arra
     start = max(table.starts[label, part], first)
     end = max(min(table.starts[label, part + 1], first + len(scores)), start)
     own = slice(start - first, end - first)
-    return _Rows(label, table.masses[start:end], scores[own], answered_scores[own], table.odds[start:end], start)
+    masses = table.masses[: end - start] if table.are_equal else table.masses[start:end]  # the first stay in cache
+    return _Rows(label, masses, scores[own], answered_scores[own], table.odds[start:end], start)
 
 
 @compiled_sum

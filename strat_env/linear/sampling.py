@@ -4,56 +4,70 @@ import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.envs.worlds import ACCEPTED, REJECTED, SAMPLED, Round
-from strat_env.linear.moves import OVERSHOOT, Deployed, fill, write_scores
+from strat_env.linear.moves import OVERSHOOT, Deployed, fill, inner, write_scores
 from strat_env.linear.observation import REJECTED_SHARE, REPORTS, SHARE
 from strat_env.linear.population import Agents, logistic_loss_of
 from strat_env.model.responses.aim import aim_offset
 from strat_env.numerics.compiled import compiled, compiled_sum, directly
+from strat_env.numerics.streams import random_bits
 from strat_env.numerics.variates import fill_normal, fill_uniform
 
 
 @directly
 @compiled
 def respond(deployed: Deployed, shares: Array, stream: Array, agents: Agents) -> None:
-    """Lets the agents make their moves. Groups that the rows do not name are drawn by their `shares`."""
-    moves, choices = deployed.moves.reshape(-1), agents.choices
+    """Lets the agents move, and scores their reports. Groups that the rows do not name are drawn by their `shares`."""
+    moves, choices, scores, indices = deployed.moves.reshape(-1), agents.choices, agents.scores, agents.indices
     errors, lengths = agents.scratch[0], agents.scratch[1]
-    _choose_moves(deployed, shares, stream, agents)
-    _write_answered_scores(deployed, agents)
+    if shares[0] < 1:
+        _choose_groups(shares, stream, agents)
+    _choose_moves(deployed, stream, agents)
+    write_scores(agents.features, 0, deployed.rule, scores)
+    answered_scores = scores
+    if len(deployed.past) > 1:
+        _write_answered_scores(deployed, agents, lengths)
+        answered_scores = lengths
     is_noisy = False
-    for move in range(len(moves)):
-        is_noisy |= moves[move]["sigma"] > 0
+    for place in range(len(moves)):
+        is_noisy |= moves[place]["sigma"] > 0
     if is_noisy:
         fill_normal(stream, errors)
     for agent in range(len(choices)):
         move = moves[np.uint64(choices[agent])]
-        length = move["per_score"] * agents.scores[agent] + aim_offset(errors[agent], move["sigma"], move["offset"])
-        lengths[agent] = (length + OVERSHOOT) * ((length > 0) & (length <= move["top"]))
-        agents.indices[agent] += move["effect"] * lengths[agent]
+        aim = move["per_score"] * answered_scores[agent] + aim_offset(errors[agent], move["sigma"], move["offset"])
+        lengths[agent] = length = (aim + OVERSHOOT) * ((aim > 0) & (aim <= move["top"]))
+        scores[agent] += move["gain"] * length
+        indices[agent] += move["effect"] * length
     directions = deployed.directions.reshape(len(moves), -1)
     for feature in range(len(agents.features)):
         reports, along, is_mutable = agents.features[feature], directions[:, feature], False
-        for move in range(len(moves)):
-            is_mutable |= along[move] != 0
+        for place in range(len(moves)):
+            is_mutable |= along[place] != 0
         if is_mutable:
             for agent in range(len(choices)):
                 reports[agent] += lengths[agent] * along[np.uint64(choices[agent])]
 
 
 @compiled
-def _choose_moves(deployed: Deployed, shares: Array, stream: Array, agents: Agents) -> None:
-    """Draws each agent's group, and then its move among the group's. So naming groups changes no sample."""
-    lots, groups, choices, columns = agents.scratch[0], agents.groups, agents.choices, deployed.moves.shape[1]
+def _choose_groups(shares: Array, stream: Array, agents: Agents) -> None:
+    """Draws from a side stream, so that naming groups changes no sample."""
+    lots, groups, counter = agents.scratch[0], agents.groups, stream[0]
+    stream[0] = random_bits(~counter)
     fill_uniform(stream, lots)
-    end = 0.0
+    stream[0], end = counter, 0.0
     for group in range(len(shares) - 1):
         end += shares[group]
         for agent in range(len(lots)):
             groups[agent] += lots[agent] >= end
+
+
+@compiled
+def _choose_moves(deployed: Deployed, stream: Array, agents: Agents) -> None:
+    lots, groups, choices, columns = agents.scratch[0], agents.groups, agents.choices, deployed.moves.shape[1]
     fill_uniform(stream, lots)
     for agent in range(len(lots)):
         choices[agent] = groups[agent] * columns
-    for group in range(len(shares)):
+    for group in range(len(deployed.moves)):
         end = 0.0
         for column in range(columns - 1):
             end += deployed.moves[group, column]["share"]
@@ -62,25 +76,19 @@ def _choose_moves(deployed: Deployed, shares: Array, stream: Array, agents: Agen
 
 
 @compiled
-def _write_answered_scores(deployed: Deployed, agents: Agents) -> None:
-    if len(deployed.past) == 1:
-        write_scores(agents.features, 0, deployed.rule, agents.scores)
-        return
+def _write_answered_scores(deployed: Deployed, agents: Agents, scores: Array) -> None:
+    """Writes each agent's true score under the rule that it last answered."""
     moves = deployed.moves.reshape(-1)
-    for agent in range(len(agents.scores)):
+    for agent in range(len(scores)):
         rule = deployed.past[moves[agents.choices[agent]]["slot"]]
-        score = rule[-1]
-        for feature in range(len(agents.features)):
-            score += rule[feature] * agents.features[feature, agent]
-        agents.scores[agent] = score
+        scores[agent] = rule[-1] + inner(agents.features[:, agent], rule)
 
 
 @directly
 @compiled
-def tally(row: int, rule: Array, agents: Agents, is_logistic: bool, played: Round) -> None:
-    """Scores the reports, and writes one environment's tallies and, if it is wanted, its sample's logistic loss."""
+def tally(row: int, agents: Agents, is_logistic: bool, played: Round) -> None:
+    """Writes one environment's tallies and, if it is wanted, its sample's logistic loss."""
     tallies, ones = played.tallies[row, 0], agents.scratch[0]
-    write_scores(agents.features, 0, rule, agents.scores)
     fill(ones, 1.0)
     _sum_by_cell(agents, ones, tallies, SHARE)
     for feature in range(tallies.shape[-1] - REPORTS):

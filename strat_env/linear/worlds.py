@@ -154,7 +154,7 @@ class LinearWorlds(Worlds):
         respond(deployed, problem.shares, stream, agents)
         if problem.own:
             problem.own.respond(deployed, agents, np.random.default_rng(stream.item()))
-        tally(row, deployed.rule, agents, self._is_logistic, self.round)
+        tally(row, agents, self._is_logistic, self.round)
         if self._listed:
             self._listed["features"][row] = agents.features.T
             self._listed["labels"][row] = agents.indices >= 0
