@@ -7,10 +7,10 @@ that of agents who all stay, plus one integral over m of what the move changes.
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import lazy_loader
 import numpy as np
+import scipy
 from scipy.special import ndtri
 
 from strat_env import checks, limits
@@ -23,11 +23,6 @@ from strat_env.numerics.compiled import compiled, directly
 from strat_env.numerics.normal import TAIL, cdf, density, joint_cdf
 from strat_env.numerics.quadrature import NODES, WEIGHTS
 from strat_env.numerics.variates import fill_normal, fill_uniform
-
-if TYPE_CHECKING:
-    import scipy
-else:
-    scipy = lazy_loader.load("scipy")
 
 _PANEL_SIZE = 2**14
 # The widest panel, in deviations, on which the quadrature integrates a normal density or its integral to 1e-8.
@@ -286,12 +281,18 @@ def _next_bend(joint: _Joint, low: float, gain: float, effect: float, logistic: 
         _ramp_end(low, joint.score, score_slope, joint.blur), _ramp_end(low, joint.index, index_slope, joint.doubt)
     )
     if logistic:
-        high = min(high, _ramp_end(low, joint.score, score_slope, math.hypot(joint.blur, 1.0)))
+        high = min(high, _loss_bend(low, joint.score, score_slope, joint.blur))
     if abs(joint.correlation) > 0.9:
         ratio = math.copysign(joint.blur / joint.doubt, joint.correlation)
         width = joint.blur * math.sqrt(2 - 2 * abs(joint.correlation))
         high = min(high, _ramp_end(low, joint.score - ratio * joint.index, score_slope - ratio * index_slope, width))
     return high
+
+
+@compiled
+def _loss_bend(low: float, start: float, slope: float, blur: float) -> float:
+    """Returns the same for the logistic loss, which bends within a few units of 0 and has long tails."""
+    return min(_ramp_end(low, start, slope, math.hypot(blur, 1)), _ramp_end(low, start, slope, math.hypot(blur, 3)))
 
 
 @compiled
@@ -370,7 +371,7 @@ def _mean_logistic_loss(score: float, blur: float, label: float) -> float:
         return logistic_loss_of(score, label)
     low, total = -TAIL, 0.0
     while low < TAIL:
-        high = min(low + _WIDEST, max(_ramp_end(low, score, blur, 1.0), low + 1e-9), TAIL)
+        high = min(low + _WIDEST, max(_loss_bend(low, score, blur, 0.0), low + 1e-9), TAIL)
         for node in range(len(NODES)):
             error = low + (high - low) * NODES[node]
             total += (high - low) * WEIGHTS[node] * density(error) * logistic_loss_of(score + blur * error, label)

@@ -52,28 +52,33 @@ class OwnResponses:
         for answer in self._answers(deployed):
             members = np.flatnonzero(agents.choices == answer[0] * deployed.moves.shape[1] + answer[1])
             if len(members):
-                moves = self._moves(deployed, *answer, agents.features.T[members], agents.indices[members], rng)
-                agents.features[:, members] += moves.T
-                agents.indices[members] += moves @ self._effects
-                agents.scores[members] += moves @ deployed.rule[:-1]
+                moves = self._moves(deployed, *answer, agents.features[:, members], agents.indices[members], rng)
+                agents.features[:, members] += moves
+                agents.indices[members] += self._effects @ moves
+                agents.scores[members] += deployed.rule[:-1] @ moves
 
     def measure(self, population: Population, shares: Array, deployed: Deployed, loss: Loss, sums: Sums) -> float:
-        """Adds what these responses change on the panel, and returns the standard error of the risk.
+        """Adds what these responses change on the panel, and returns a bound on the standard error of the risk.
 
         The same agents and random numbers meet every rule, so that differences between rules are not noise.
         """
         panel, variance = population.panel, 0.0
         errors = np.array([0, loss.false_reject, loss.false_accept, 0])
         for group, column, response, factor in self._answers(deployed):
-            members = np.flatnonzero((panel.groups == group) | (shares[group] < 1))  # a hidden group has every row
-            features, indices, rng = panel.features.T[members], panel.indices[members], np.random.default_rng(0)
+            # A group that the rows do not name has a share of every agent.
+            members = slice(None) if shares[group] < 1 or len(shares) == 1 else panel.groups == group
+            features, indices, rng = panel.features[:, members], panel.indices[members], np.random.default_rng(0)
             moves = self._moves(deployed, group, column, response, factor, features, indices, rng)
             masses = shares[group] * deployed.moves[group, column]["share"] * panel.masses[members]
-            behaviour, squares = self._behaviours[group], ((moves @ self._inverse_metrics[group]) * moves).sum(axis=1)
+            movers = np.flatnonzero(moves.any(axis=0))
+            features, indices, moves, masses = (
+                part.take(movers, axis=-1) for part in (features, indices, moves, masses)
+            )
+            behaviour, squares = self._behaviours[group], (self._inverse_metrics[group] @ moves * moves).sum(axis=0)
             prices = behaviour.benefit * np.maximum(squares, 0) ** (behaviour.exponent / 2)
             before = _add(sums, group, deployed.rule, features, indices, -masses, 0 * prices)
-            after = _add(sums, group, deployed.rule, features + moves, indices + moves @ self._effects, masses, prices)
-            variance += np.square(masses).sum() * np.var(errors[after] - errors[before])
+            after = _add(sums, group, deployed.rule, features + moves, indices + self._effects @ moves, masses, prices)
+            variance += np.square(masses * (errors[after] - errors[before])).sum()
         return math.sqrt(variance)
 
     def _moves(
@@ -87,20 +92,20 @@ class OwnResponses:
         indices: Array,
         rng: np.random.Generator,
     ) -> Array:
-        """Returns each agent's report less its features."""
+        """Returns the reports less the features. Both have a column for each agent."""
         move, direction = deployed.moves[group, column], deployed.directions[group, column]
         rule, labels = deployed.past[move["slot"]], (indices >= 0).astype(np.int8)
         if answers_a_rule(response):
-            moves = _reports(response, features, labels, rule, rng) - features
-            return np.asarray(moves + OVERSHOOT * np.outer(moves.any(axis=1), direction))
+            moves = _reports(response, features.T, labels, rule, rng).T - features
+            return np.asarray(moves + OVERSHOOT * np.outer(direction, moves.any(axis=0)))
         if not direction.any():
             return np.zeros_like(features)
         weights, threshold = -move["per_score"] * rule[:-1], float(move["per_score"] * rule[-1])
-        own, base = features @ weights, _Projected(self._sampled.panel, weights)
+        own, base = weights @ features, _Projected(self._sampled.panel, weights)
         cost, benefit = PowerCost(float(move["scale"]), float(move["exponent"])), self._behaviours[group].benefit
         context = Context(cost, factor * benefit, base, (float(base.values.min()), float(base.values.max())))
         lengths = law_of(response).reports(own, labels, threshold, rng, context) - own
-        return np.outer(lengths + OVERSHOOT * (lengths != 0), direction)
+        return np.outer(direction, lengths + OVERSHOOT * (lengths != 0))
 
 
 class _Projected(scores.Population):
@@ -121,7 +126,7 @@ def _reports(response: Any, features: Array, labels: Array, rule: Array, rng: np
     function = getattr(response, "function", response)
     name = f"the response {getattr(function, '__name__', type(function).__name__)}"
     with checks.users_code(f"{name} must take features, labels, a rule and an rng"):
-        reports = np.asarray(response(features.copy(), labels, rule.copy(), rng), dtype=float)
+        reports = np.asarray(response(features.copy(order="K"), labels, rule.copy(), rng), dtype=float)
     if reports.shape != features.shape:
         raise ValueError(f"{name} gave reports of shape {reports.shape} for features of shape {features.shape}")
     if not np.isfinite(reports).all():
@@ -131,10 +136,10 @@ def _reports(response: Any, features: Array, labels: Array, rule: Array, rng: np
 
 def _add(sums: Sums, group: int, rule: Array, reports: Array, indices: Array, masses: Array, prices: Array) -> Array:
     """Adds agents to the sums, and returns the cell of each."""
-    own_scores, labels = reports @ rule[:-1] + rule[-1], indices >= 0
+    own_scores, labels = rule[:-1] @ reports + rule[-1], indices >= 0
     cells, target = 2 * (own_scores >= 0) + labels, sums.cells[group].reshape(4, -1)
     target[:, SHARE] += np.bincount(cells, masses, 4)
-    for column, values in zip(range(PAID, target.shape[1]), [prices, *reports.T], strict=False):
+    for column, values in zip(range(PAID, target.shape[1]), [prices, *reports], strict=False):
         target[:, column] += np.bincount(cells, masses * values, 4)
     if len(sums.logistic_loss):
         sums.logistic_loss[0] += masses @ (np.logaddexp(0, own_scores) - labels * own_scores)

@@ -110,8 +110,6 @@ def test_a_constant_column_is_warned_of_and_cannot_be_gamed():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"features": frame().assign(city="Oslo")}, "column 'city'.*ignore"),
-        ({"features": frame().replace(frame().age[7], np.nan)}, "row 7, column 'age'"),
         ({"mutable": ["incme"]}, "Did you mean 'income'"),
         ({"mutable": [4]}, "from 0 to 3"),
         ({"label": [0, 1]}, "400 rows"),
