@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pages import blocks, run_page
-from support import HARDER_IDS, ROOT, THRESHOLD_IDS, make, rows
+from support import ROOT, make, rows
 
 from strat_env.training import leaderboard
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = [page for page in PAGES if {"python", "sh"} & dict(blocks(page)).keys() and page.parent.name != "tutorials"]
-LONG = ("comparing", "rl", "data", "benchmark", "fitting", "models", "oracle")
+LONG = ("comparing", "rl", "data", "benchmark", "fitting", "models", "oracle", "baselines")
 
 
 def name_of(page):
@@ -90,10 +90,15 @@ def test_each_results_command_shows_it(number, command, cli):
     assert SHOWN[number].lower() in " ".join(out.lower().split())
 
 
-@pytest.mark.parametrize("name", [*THRESHOLD_IDS, *HARDER_IDS, "Linear-v0"])
-def test_each_environment_has_a_page_of_the_one_shape_with_its_spaces(name):
+IDS = re.findall(r"^\| \[`(\w+-v\d)`\].* \| (\w+) \| (\d+) \|$", (ROOT / "docs/environments.md").read_text(), re.M)
+
+
+def test_the_table_of_ids_has_every_environments_page():
+    assert {name[:-3].lower() for name, _, _ in IDS} == {page.stem for page in ROOT.glob("docs/environments/*.md")}
+
+
+@pytest.mark.parametrize(("name", "objective", "size"), IDS)
+def test_each_environment_is_as_the_table_of_ids_says_and_has_a_page_of_the_one_shape(name, objective, size):
     page, env = (ROOT / "docs" / "environments" / f"{name[:-3].lower()}.md").read_text(), make(name)
-    headings = ["What it tests", "The world", "Spaces", "Reward", "References and best known score"]
-    assert re.findall(r"^#+ (.*)", page, re.M) == [name, *headings]
-    assert f"`Box(-1, 1, {env.action_space.shape})`" in page
-    assert f"`Box{env.observation_space.shape}`" in page
+    assert re.findall(r"^#+ (.*)", page, re.M) == [name, "What it tests", "The world"]
+    assert (env.unwrapped.settings.objective, env.observation_space.shape) == (objective, (int(size),))

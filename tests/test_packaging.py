@@ -1,6 +1,5 @@
 import re
 import tomllib
-from fnmatch import fnmatch
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -8,18 +7,22 @@ from support import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 SETUP = PROJECT["tool"]["setuptools"]
-SOURCES = {
-    path: ".".join([package, *path.parent.relative_to(ROOT / folder).parts])
-    for package, folder in SETUP["package-dir"].items()
-    for path in (ROOT / folder).rglob("*")
-    if path.is_file() and "__pycache__" not in path.parts
-}
+FILES = [path for folder in ("strat_env", "agents", "training") for path in (ROOT / folder).rglob("*")]
 
 
-def test_every_package_and_every_data_file_goes_into_the_wheel():
-    assert set(SOURCES.values()) == set(SETUP["packages"])
-    patterns = ["*.py", *SETUP["package-data"]["*"]]
-    assert [path for path in SOURCES if not any(fnmatch(path.name, pattern) for pattern in patterns)] == []
+def test_every_module_and_every_data_file_goes_into_the_wheel():
+    def is_shipped(path):
+        """A file is shipped if a pattern matches its path within a package."""
+        for package in (path.parent, path.parent.parent):
+            inside = path.relative_to(package)
+            patterns = [
+                name for name in ["*.py", *SETUP["package-data"]["*"]] if name.count("/") == len(inside.parents) - 1
+            ]
+            if (package / "__init__.py").is_file() and any(inside.match(pattern) for pattern in patterns):
+                return True
+        return False
+
+    assert [path for path in FILES if path.is_file() and "__pycache__" not in path.parts and not is_shipped(path)] == []
 
 
 def test_every_dependency_is_locked_to_a_version_that_it_allows():
