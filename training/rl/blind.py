@@ -33,8 +33,9 @@ _LEVELS = np.linspace(0, 1, 65)
 _OFFSETS = np.array([-0.3, -0.2, -0.14, -0.09, -0.05, -0.025, 0, 0.025, 0.06, 0.12])
 _BATCHES, _LARGEST_BATCH = 40, 512
 _RACES, _MOST_CANDIDATES = 3, 64
+_SHAPES = 1 + _RACES
 _TRIALS_PER_WORLD = 4
-_RIDGE, _SHAPE_RIDGE = 0.01, 0.3
+_RIDGE, _SHAPE_RIDGE = 0.3, 5.0
 _POSITION_KNOTS, _Z_SCORE_KNOTS = 17, 15
 _FEATURES = 3 * 3 * len(_OFFSETS) + _Z_SCORE_KNOTS + 4 * _POSITION_KNOTS
 
@@ -116,14 +117,15 @@ class Blind(StoredPolicy):
 
 
 class _Search:
-    """The state of a training: the trials so far, and the model that was fitted to them."""
+    """The state of a training: the sums over the trials so far, and the model that was fitted to them."""
 
     def __init__(self, track: Track) -> None:
         self._track, self._rng, self._rules = track, track.rng, track.rules
         self.model = _Model(np.zeros((1, self._rules.horizon)), np.zeros((1, _FEATURES)))
         self._tooth = np.array([0.0, 0, 1])
-        # For each batch of trials: the features, the index of the shape, and the mean reward.
-        self._trials: list[tuple[Array, Array, Array]] = []
+        # The normal equations. All shapes share the first block of weights, and each has a smaller one of its own.
+        self._gram = np.diag(np.repeat([_RIDGE] + [_SHAPE_RIDGE] * _SHAPES, _FEATURES))
+        self._moments = np.zeros(len(self._gram))
 
     def try_levels(self) -> float:
         """Plays a few schedules in each of many worlds, and returns the mean reward of those that the model chose."""
@@ -134,7 +136,7 @@ class _Search:
             features = _features(self._rules, observations)
             level, shape = self.model.best(features)
             # The first trial in each world is the model's choice. Most others are near it, and the rest anywhere.
-            is_anywhere = self._rng.random(size) < (0.25 if self._trials else 1)
+            is_anywhere = self._rng.random(size) < (0.25 if self._track.steps else 1)
             near = np.clip(level + np.rint(self._rng.normal(0, 6, size)), 0, len(_LEVELS) - 1)
             level[worlds:] = np.where(is_anywhere, self._rng.integers(len(_LEVELS), size=size), near)[worlds:]
             shape[worlds:] = self._rng.integers(len(self.model.shapes), size=size - worlds)
@@ -142,22 +144,21 @@ class _Search:
             return _LEVELS[level, None] + self.model.shapes[shape]
 
         rewards = self._track.mean_rewards(schedules, worlds)
-        self._trials.append((tried[0], tried[1], rewards))
+        self._add_trials(tried[0], tried[1], rewards)
         self._refit(self.model.shapes)
         return float(rewards[:worlds].mean())
 
-    def _refit(self, shapes: Array) -> None:
-        """Fits a ridge regression in which all shapes share weights, and each has small ones of its own."""
-        features, shape, rewards = (np.stack(column) for column in zip(*self._trials, strict=True))
-        applies = np.concatenate([np.ones_like(shape)[..., None], shape[..., None] == np.arange(len(shapes))], axis=-1)
-        design = (applies[..., None] * features[..., None, :]).reshape(*shape.shape, -1)
+    def _add_trials(self, features: Array, shape: Array, rewards: Array) -> None:
+        blocks = np.column_stack([np.ones(len(shape)), np.eye(_SHAPES)[shape]])
+        design = (blocks[:, :, None] * features[:, None, :]).reshape(_TRIALS_PER_WORLD, -1, len(self._gram))
         # Only differences within a world count. What it pays under every schedule would be noise.
-        design = design.reshape(len(design), _TRIALS_PER_WORLD, -1, design.shape[-1])
-        design = (design - design.mean(axis=1, keepdims=True)).reshape(rewards.size, -1)
-        ridge = np.repeat([_RIDGE] + [_SHAPE_RIDGE] * len(shapes), _FEATURES)
-        weights = np.linalg.solve(design.T @ design + np.diag(ridge), design.T @ rewards.ravel())
-        shared, *own = weights.reshape(-1, _FEATURES)
-        self.model = _Model(shapes, shared + np.array(own))
+        design = (design - design.mean(axis=0)).reshape(len(rewards), -1)
+        self._gram += design.T @ design
+        self._moments += design.T @ rewards
+
+    def _refit(self, shapes: Array) -> None:
+        weights = np.linalg.solve(self._gram, self._moments).reshape(-1, _FEATURES)
+        self.model = _Model(shapes, weights[0] + weights[1 : 1 + len(shapes)])
 
     def race_shapes(self, candidates: int) -> float:
         """Adds the winner of a race between shapes to the model, and returns its mean reward."""
@@ -178,7 +179,7 @@ class BlindSearch(ScheduleRecipe):
     """The training of `blind`."""
 
     method = "the best schedule for the first observation"
-    default_steps = 2_048_000
+    default_steps = 1_536_000
 
     @classmethod
     def load(cls, folder: Path) -> Blind:
