@@ -6,7 +6,7 @@ from strat_env.training.plan.suites import training_env
 from strat_env.training.results.loading import Results, load_results
 from strat_env.training.results.statistics import Estimate, estimate, paired_difference, probability_of_improvement
 from strat_env.training.rl.trainers import load_policy
-from strat_env.training.rl.training import train
+from strat_env.training.run.training import train
 
 __all__ = [
     "BenchmarkResults",

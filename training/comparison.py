@@ -11,8 +11,8 @@ from strat_env import checks, limits
 from strat_env.training.plan.plan import Plan
 from strat_env.training.report.report import write_report
 from strat_env.training.results.cells import CellRanking
-from strat_env.training.results.collect import collect, write_rankings
 from strat_env.training.results.loading import Results, load_results
+from strat_env.training.run.collect import collect, write_rankings
 from strat_env.training.run.runner import Runner
 from strat_env.training.store import folders
 from strat_env.training.store.descriptions import describe

@@ -144,7 +144,7 @@ def test_reusing_a_folder_of_an_earlier_version_plays_everything_and_says_so(run
     assert files_of("v2/compared") == files_of(V2 / "compared")
 
 
-@pytest.mark.filterwarnings("ignore:too few")
+@pytest.mark.filterwarnings("ignore:too few", "ignore:with dynamics")
 def test_a_policy_of_a_users_dynamics_keeps_the_bins_and_the_objective_that_were_then_the_defaults():
     with pytest.warns(UserWarning, match="objective=error, as the policy in"):
         results = compare("Custom-v0", V2 / "own-dynamics", keywords={"scenario": V2 / "groups.toml", "horizon": 3})

@@ -37,6 +37,7 @@ def test_nothing_after_the_first_observation_changes_its_thresholds(policy):
     assert thresholds == pytest.approx(played.steps["threshold"], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_it_finds_the_ladder_of_climb(tmp_path):
     policy = train("Climb-v0", "blind", out=tmp_path, steps=512_000)
     assert run_episode(make("Climb-v0"), policy, 0).expected_rewards.mean() > 0.23  # a constant earns 0.1935 at most

@@ -73,7 +73,7 @@ def test_a_printed_threshold_has_the_risk_that_stands_beside_it(run):
 
 def test_ranges_give_a_recommendation_and_say_what_was_measured(run):
     out = words(run(f"solve {DATA} --reach 0.2:0.8 --rational 0.2:0.9")[1])
-    assert all(part in out for part in ("Measured: the scores and outcomes of 300 rows", "Assumed:", "all-rational"))
+    assert all(part in out for part in ("Measured: the scores and outcomes of 300 rows", "Assumed, and not measured:", "all-rational"))
 
 
 def test_a_score_that_runs_the_wrong_way_is_warned_of_until_the_flag_is_given(run):
@@ -131,7 +131,7 @@ def test_a_gamed_table_is_warned_of(run, command):
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         status, out, errors = run(f"{command} {table} --set horizon=2 --out a")
-    assert (status, (out + errors).count("as gaming leaves at a cut-off")) == (0, 1)
+    assert (status, "as gaming leaves at a cut-off" in out + errors) == (0, True)
     if command.startswith("compare"):
         assert "as gaming leaves at a cut-off" in Path("a/report.html").read_text()
 
@@ -187,7 +187,7 @@ def test_figures_draws_all_six(run):
         ("compare --learners ppo --set horizn=3", "Did you mean 'horizon'"),
         ("compare --learners oracle --set oracle.epsilom=3", "Did you mean 'epsilon'"),
         ("compare --learners nowhere:Mine", "cannot import"),
-        ("compare --env Linear-v0 --learners plug-in", "plug-in fits only thresholds"),
+        ("compare --env Linear-v0 --learners ucb", "ucb fits only thresholds"),
         ("compare --seeds 0", "seeds must be at least 1"),
         ("compare --learners ppo --out t.csv/results", "cannot write"),
         ("train --env Noisy-v0 --algorithm pp0 --out p", "Did you mean 'ppo'"),

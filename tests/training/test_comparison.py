@@ -12,7 +12,8 @@ from support import ROOT, gaussian, grouped, make, mixed
 from strat_env import Group, Rational, solve
 from strat_env.agents import from_policy, make_learner, run_episode
 from strat_env.training import compare, load_results
-from strat_env.training.plan.seeds import episode_seeds, seeds_for_training
+from strat_env.training.plan.seeds import episode_seeds
+from strat_env.training.rl.seeds import seeds_for_training
 from strat_env.training.store.sources import late_files
 
 SHORT = {"keywords": {"horizon": 5}, "seeds": 12}

@@ -27,8 +27,8 @@ from strat_env.training.plan.tasks import task_of
 from strat_env.training.report import style, tables
 from strat_env.training.report.theory import draw_figures
 from strat_env.training.rl.trainers import TRAINERS, recipe_for
-from strat_env.training.rl.training import train_or_resume
 from strat_env.training.run.parallel import using_dask
+from strat_env.training.run.training import train_or_resume
 from strat_env.training.store.outputs import OutputFolder
 
 Jobs = Annotated[int, typer.Option(help="Processes to use; -1 for every core. The results are the same.")]

@@ -18,9 +18,9 @@ from strat_env.agents.tasks import Refused, Task
 from strat_env.agents.tasks.edits import SCENARIO_FIELDS
 from strat_env.training.plan.lineup import REFERENCE, Entry, entries_for, load_learners
 from strat_env.training.plan.seeds import episode_seeds
-from strat_env.training.plan.tasks import task_identity, task_of
+from strat_env.training.plan.tasks import task_of
 from strat_env.training.rl.policy import StoredPolicy
-from strat_env.training.store.descriptions import describe
+from strat_env.training.store.descriptions import describe, describe_task
 from strat_env.training.store.fingerprints import digest, fingerprint
 
 
@@ -128,7 +128,7 @@ class Plan:
         )
         described = [
             {
-                "env": task_identity(cell.environment),
+                "env": describe_task(cell.environment),
                 "parameters": cell.columns,
                 "learners": {entry.name: [describe(entrant) for entrant in entry.entrants] for entry in cell.listed},
             }

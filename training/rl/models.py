@@ -8,9 +8,9 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from strat_env.sb3 import StratVecEnv
-from strat_env.training.plan.seeds import seeds_for_training
 from strat_env.training.rl.algorithms import NETWORK_KEYS, OWN_KEYS, algorithm_class
 from strat_env.training.rl.recipe import Recipe
+from strat_env.training.rl.seeds import seeds_for_training
 
 
 @dataclass(frozen=True)

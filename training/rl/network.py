@@ -11,9 +11,9 @@ import numpy as np
 
 from strat_env.agents.policies import PolicyLearner
 from strat_env.agents.protocol import Knowledge, Rules
+from strat_env.training.repeatable import repeatable
 from strat_env.training.rl.algorithms import algorithm_class
 from strat_env.training.rl.policy import StoredPolicy, reading
-from strat_env.training.run.repeatable import repeatable
 from strat_env.training.store.fingerprints import digest
 
 MODEL, NORMALISER = "model.zip", "normalizer.pkl"

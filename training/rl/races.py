@@ -16,8 +16,8 @@ import numpy as np
 from strat_env.agents.protocol import THRESHOLD
 from strat_env.agents.tasks import Task, misfit
 from strat_env.arrays import Array
-from strat_env.training.plan.seeds import seeds_for_training
 from strat_env.training.rl.recipe import Recipe
+from strat_env.training.rl.seeds import seeds_for_training
 
 # From the first observation of each episode in a batch to its thresholds, by episode and round.
 Schedules = Callable[[Array], Array]

@@ -7,10 +7,9 @@ from typing import Any, ClassVar, Self
 
 from strat_env import checks
 from strat_env.agents.tasks import Task
-from strat_env.training.plan.tasks import task_identity
 from strat_env.training.progress import Advance
 from strat_env.training.rl.policy import StoredPolicy
-from strat_env.training.store.descriptions import describe
+from strat_env.training.store.descriptions import describe, describe_task
 from strat_env.training.store.fingerprints import Fingerprint, environment_parts, fingerprint
 from strat_env.training.store.outputs import OutputFolder
 
@@ -63,7 +62,7 @@ class Recipe:
     def identity(self) -> dict[str, Any]:
         """Returns the description that the policy's folder records."""
         return {
-            "env": task_identity(self.environment),
+            "env": describe_task(self.environment),
             "algorithm": self.algorithm,
             "steps": self.steps,
             "seed": self.seed,

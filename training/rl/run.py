@@ -9,14 +9,14 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from strat_env.training.plan.seeds import seeds_for_training
 from strat_env.training.progress import Advance
+from strat_env.training.repeatable import repeatable
 from strat_env.training.rl import resuming
 from strat_env.training.rl.models import make_envs
 from strat_env.training.rl.network import MODEL, NORMALISER
 from strat_env.training.rl.policy import CHECKPOINTS
 from strat_env.training.rl.recipe import Curve, Recipe
-from strat_env.training.run.repeatable import repeatable
+from strat_env.training.rl.seeds import seeds_for_training
 from strat_env.training.store.outputs import OutputFolder
 
 _CURVE_POINTS, _POINTS_PER_CHECKPOINT = 20, 2

@@ -13,10 +13,10 @@ from strat_env.agents.protocol import LINEAR, THRESHOLD
 from strat_env.agents.tasks import Refused, Task
 from strat_env.training import rl
 from strat_env.training.progress import Advance
+from strat_env.training.repeatable import repeatable
 from strat_env.training.rl.algorithms import OWN_KEYS, algorithm_class
 from strat_env.training.rl.network import TrainedPolicy
 from strat_env.training.rl.recipe import Curve, Recipe
-from strat_env.training.run.repeatable import repeatable
 from strat_env.training.store.outputs import OutputFolder
 
 # The other algorithms take any actions.

@@ -1,1 +1,1 @@
-"""Playing episodes, in this process, in parallel or on a cluster."""
+"""Training, playing and collecting episodes, in this process, in parallel or on a cluster."""

@@ -14,9 +14,9 @@ from strat_env.agents import Episode, run_episode
 from strat_env.agents.protocol import learner_seed
 from strat_env.agents.tasks import Task
 from strat_env.arrays import Array
-from strat_env.training.rl.training import run_recipe
+from strat_env.training.repeatable import ONE_AT_A_TIME, repeatable, seed_global_generators
 from strat_env.training.run.parcels import Parcel
-from strat_env.training.run.repeatable import ONE_AT_A_TIME, repeatable, seed_global_generators
+from strat_env.training.run.training import run_recipe
 from strat_env.training.store.parts import EXPECTED, REWARD, Part
 from strat_env.training.store.sources import late_files
 

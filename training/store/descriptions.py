@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from strat_env.agents.tasks import Task
 from strat_env.training.store.fingerprints import compared_fields, fingerprint, has_identity
 
 _DEEPEST = 8
@@ -55,6 +56,11 @@ def describe(value: Any, depth: int = 0) -> Any:
         return {"type": getattr(value, "__qualname__", type(value).__qualname__)}
     settings = compared_fields(value) if is_dataclass(value) else _settings_of(value)
     return {"type": type(value).__qualname__} | {key: inner(part) for key, part in settings.items()}
+
+
+def describe_task(task: Task) -> dict[str, Any]:
+    """Returns a task's id, and its keywords with the defaults filled in."""
+    return {"id": task.id, **describe(task.keywords | task.settings)}
 
 
 def _settings_of(value: Any) -> dict[str, Any]:

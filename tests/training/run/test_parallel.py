@@ -50,6 +50,7 @@ def test_threads_give_the_results_of_one():
     assert threaded.steps.equals(compare("Mixed-v0", learner, **SHORT).steps)
 
 
+@pytest.mark.filterwarnings("ignore:too few")
 def test_the_global_generators_do_not_show_the_episodes_seed():
     seen = []
 

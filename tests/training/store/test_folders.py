@@ -41,7 +41,7 @@ def run(cli, monkeypatch):
 
     monkeypatch.setattr(workers, "play", counted)
     monkeypatch.setattr("strat_env.training.comparison.write_report", lambda *arguments, **more: None)
-    monkeypatch.setattr("strat_env.training.rl.training.curve_picture", lambda *arguments: b"")
+    monkeypatch.setattr("strat_env.training.run.training.curve_picture", lambda *arguments: b"")
     return run
 
 

@@ -103,6 +103,7 @@ def test_only_the_episodes_of_a_learner_whose_helper_was_edited_are_played_again
     assert threshold_in("a") == threshold_in("b") == 1.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["import helper", "helper = importlib.import_module('helper')"])
 def test_an_edit_to_what_a_plugins_response_imports_reaches_comparisons_and_policies(run, line):
     write("plugin.py", PLUGIN.format(line=line))

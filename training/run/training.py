@@ -10,10 +10,10 @@ from strat_env.decision.cautions import warn_of
 from strat_env.files.scenarios import scenario_text
 from strat_env.training.plan.tasks import task_of
 from strat_env.training.progress import progress_bar
-from strat_env.training.rl.curve import curve_picture
 from strat_env.training.rl.policy import CHECKPOINTS, FINISHED, RESUME
 from strat_env.training.rl.recipe import Recipe
 from strat_env.training.rl.trainers import load_or_warn, load_policy, recipe_for
+from strat_env.training.run.curve import curve_picture
 from strat_env.training.store import folders
 from strat_env.training.store.fingerprints import Fingerprint
 from strat_env.training.store.outputs import SETTINGS, OutputFolder
