@@ -294,12 +294,6 @@ class Columns:
         indices, values = pd.factorize(self._column(name), use_na_sentinel=False)
         return indices, ["" if pd.isna(value) else value for value in values]
 
-    def labels(self, name: Any, positive: Any = None) -> Array:
-        """Returns the `outcomes` of a column in which none may be unknown."""
-        outcomes = self.outcomes(name, positive)
-        self.refuse(name, np.isnan(outcomes), "is an unknown outcome", "Here every row needs a known one.")
-        return outcomes.astype(np.int8)
-
     def outcomes(self, name: Any, positive: Any = None) -> Array:
         """Returns 1 where the cell says `positive`, or else yes, true or 1, and NaN where the outcome is unknown."""
         indices, values = self._distinct(name)
