@@ -15,12 +15,14 @@ from strat_env.envs.worlds import ACCEPTED, REJECTED
 from strat_env.linear.moves import OVERSHOOT, Deployed, Move, add_multiple, fill, inner, raised, write_scores
 from strat_env.linear.population import PAID, REPORTS, SHARE, Sums, clear, logistic_loss_of
 from strat_env.model.responses.aim import aim_density, aim_span, move_moment
-from strat_env.numerics.compiled import compiled, compiled_sum, directly
+from strat_env.numerics.compiled import compiled, compiled_sum
 from strat_env.numerics.condense import condense
 from strat_env.numerics.quadrature import NODES, WEIGHTS
 
 # The scores of so many rows stay in the processor's first cache while every move meets them.
 _BLOCK = 2048
+# A step's time on more cells than this is that of reading them, so they are kept in single precision.
+_LARGE = 150_000
 
 
 class SortedRows(NamedTuple):
@@ -53,16 +55,15 @@ def sorted_rows(
     order = np.argsort(cells, kind="stable")
     bounds = np.searchsorted(cells[order], np.arange(2 * group_count + 1))
     starts = np.array([bounds[: group_count + 1], bounds[group_count:]])
-    # Each feature begins a line of the processor's cache, so that no read of eight numbers straddles two.
-    shape = features.shape[1], len(order) + -len(order) % 8
-    memory = np.zeros(math.prod(shape) + 8)
-    columns = memory[-memory.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+    # Each feature begins a line of the processor's cache, so that no read of several numbers straddles two.
+    shape = features.shape[1], len(order) + -len(order) % 16
+    memory = np.zeros(math.prod(shape) + 16, np.float32 if features.size > _LARGE else np.float64)
+    columns = memory[-memory.ctypes.data % 64 // memory.itemsize :][: math.prod(shape)].reshape(shape)
     columns[:, : len(order)] = features[order].T
     positives = np.bincount(groups, masses * labels, group_count)
     return SortedRows(columns, masses[order], bool(np.ptp(masses) == 0), starts, positives, np.empty(0)), order
 
 
-@directly
 @compiled
 def measure(table: SortedRows, shares: Array, deployed: Deployed, sums: Sums, scratch: Array) -> None:
     """Writes the sums. Where reports are wanted, the last four rows of `scratch` get each row's mass in each cell."""

@@ -51,11 +51,12 @@ class TablePopulation(Population):
         self._labels, self._masses = labels, np.full(count, 1 / count) if weights is None else weights / ends[-1]
         self._sorted, order = row_sums.sorted_rows(features, labels, self._masses, groups, group_count)
         self._urn = _Urn(np.argsort(order).astype(np.uint32), ends, guide.astype(np.uint32))
+        self._precision = self._sorted.features.itemsize
         self.group_shares = np.bincount(groups, self._masses, group_count)
         self._fits: dict[tuple[Loss, bytes], Array] = {}
 
     def measure(self, shares: Array, deployed: Deployed, sums: Sums, scratch: Array) -> None:
-        row_sums.measure(self._sorted, shares, deployed, sums, scratch)
+        _MEASURE[self._precision](self._sorted, shares, deployed, sums, scratch)
 
     def acceptance(self, shares: Array, deployed: Deployed) -> Array:
         """Returns each row's chance of acceptance, in the given order."""
@@ -64,7 +65,7 @@ class TablePopulation(Population):
         return np.asarray(scratch[4:].sum(axis=0)[self._urn.places] / self._masses)
 
     def draw(self, stream: Array, agents: Agents) -> None:
-        _draw(self._sorted, self._urn, stream, agents)
+        _DRAW[self._precision](self._sorted, self._urn, stream, agents)
 
     def list_rows(self, stream: Array, agents: Agents, shuffled: bool) -> None:
         """Puts every row in the sample once. Where labels are hidden, a row's place must not tell its label."""
@@ -73,7 +74,7 @@ class TablePopulation(Population):
             _lots(stream, agents.scratch[0])
             agents.choices[:] = np.argsort(agents.scratch[0])
         agents.masses[:] = self._masses[agents.choices]
-        _fetch(self._sorted, self._urn, stream, agents)
+        _FETCH[self._precision](self._sorted, self._urn, stream, agents)
 
     @cached_property
     def panel(self) -> Agents:
@@ -81,7 +82,7 @@ class TablePopulation(Population):
         copies = max(_PANEL_SIZE // count, 1)
         agents = Agents.empty(copies * count, features)
         agents.choices[:], agents.masses[:] = np.tile(np.arange(count), copies), np.tile(self._masses / copies, copies)
-        _fetch(self._sorted, self._urn, np.zeros(1, np.uint64), agents)
+        _FETCH[self._precision](self._sorted, self._urn, np.zeros(1, np.uint64), agents)
         return agents
 
     def with_effects(self) -> "TablePopulation":
@@ -102,7 +103,7 @@ class TablePopulation(Population):
         if key not in self._fits:
             if len(self._fits) > 8:  # worlds that are drawn on one table ask for ever new masks
                 self._fits.clear()
-            features = self._sorted.features.T[self._urn.places]
+            features = self._sorted.features.T[self._urn.places].astype(float)
             self._fits[key] = fit_logistic(features * mask, self._labels, loss, _PENALTY, self._masses)
         return self._fits[key].copy()
 
@@ -111,10 +112,6 @@ class TablePopulation(Population):
         return {"rows": hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()}
 
 
-_lots = directly(fill_uniform)
-
-
-@directly
 @compiled
 def _draw(table: row_sums.SortedRows, urn: _Urn, stream: Array, agents: Agents) -> None:
     lots, rows, count = agents.scratch[0], agents.choices, len(urn.places)
@@ -134,7 +131,6 @@ def _draw(table: row_sums.SortedRows, urn: _Urn, stream: Array, agents: Agents) 
     _fetch(table, urn, stream, agents)
 
 
-@directly
 @compiled
 def _fetch(table: row_sums.SortedRows, urn: _Urn, stream: Array, agents: Agents) -> None:
     """Copies the rows that `agents.choices` names, and draws an index that agrees with each one's label."""
@@ -161,3 +157,8 @@ def _fetch(table: row_sums.SortedRows, urn: _Urn, stream: Array, agents: Agents)
             # This inverts the chance that a label turns: it is the push that would just turn it.
             odds = table.odds[rows[agent]]
             agents.indices[agent] *= math.log1p(lots[agent] / (1 - lots[agent]) * (1 + odds) / odds)
+
+
+_lots = directly(fill_uniform)
+# An entry point takes one set of types, so there is one for features of each size in bytes.
+_MEASURE, _DRAW, _FETCH = ({size: directly(loop) for size in (4, 8)} for loop in (row_sums.measure, _draw, _fetch))

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from linear_support import RESPONSES, RULES, frame, started
+from scipy import stats
 
+from strat_env import LinearProblem
 from strat_env.agents import run_episode
 from strat_env.linear.logistic import fit_logistic
 from strat_env.model.loss import Loss
@@ -104,3 +106,14 @@ def test_each_rows_chance_of_acceptance_adds_up_to_the_figures_under_any_weights
     weights, chances = np.arange(400) % 3, problem.acceptance(RULES[0])
     errors = np.where(frame().repaid, 1 - chances, chances)
     assert problem.reweighted(weights).risk(RULES[0]) == pytest.approx(np.average(errors, weights=weights), abs=1e-6)
+
+
+@pytest.mark.slow
+def test_a_large_table_in_single_precision_has_the_figures_of_its_rows():
+    rng = np.random.default_rng(0)
+    values = rng.lognormal(size=(40_000, 4))
+    labels, scores = values[:, 0] > rng.lognormal(size=40_000), stats.zscore(values) @ RULES[0, :-1] + RULES[0, -1]
+    distances = -scores / np.linalg.norm(RULES[0, :-1])
+    figures = LinearProblem(values, labels).figures(RULES[0])
+    expected = np.mean((distances <= 1) != labels), np.mean(distances * (distances > 0) * (distances <= 1))
+    assert (figures["risk"], figures["spent"]) == pytest.approx(expected, abs=1e-8)

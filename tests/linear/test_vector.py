@@ -10,7 +10,6 @@ from linear_support import RESPONSES, RULES, SELECTIVE, people, started
 from support import make
 
 from strat_env.linear.vector import LinearVectorEnv
-from strat_env.sb3 import StratVecEnv
 
 ID = "StratEnv/Linear-v0"
 TABLE = {"features": people(), "label": "repaid", "group": "region", "weight": "people"}
