@@ -39,13 +39,16 @@ class StoredPolicy:
     """
 
     digest: str
+    training_steps: int | None
 
     def __init__(self, folder: Path) -> None:
         root = root_of(folder)
         record = folders.read_record(root, "policy")
         self.folder, self.recipe = folder, record["settings"]
         with reading(folder / FINISHED):
-            ending = json.loads((folder / FINISHED).read_bytes()) if root == folder else {"training_steps": folder.name}
+            ending: Any = {"training_steps": folder.name}  # a checkpoint is named by its steps
+            if root == folder:
+                ending = json.loads((folder / FINISHED).read_bytes())
             self.training_steps = int(ending["training_steps"])
             self.late_files = dict(ending.get("late_files", {}))
         with reading(root / SETTINGS):

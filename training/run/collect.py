@@ -132,7 +132,7 @@ def _write_part(tables: dict[str, Table], who: dict[str, Any], scored: Scored, t
 
 def _spread(estimates: dict[str, Estimate]) -> dict[str, float]:
     """Returns three columns for each estimate: its value, and the ends of its interval."""
-    columns = {}
+    columns: dict[str, float] = {}
     for name, estimate in estimates.items():
         columns |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
     return columns

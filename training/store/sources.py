@@ -93,7 +93,8 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
 def imported_by(code: CodeType, package: str | None) -> Iterator[str]:
     """Yields what the import statements name. `from a import b` gives "a" and "a.b", since b may be a module."""
     for block in nested_code(code):
-        for kind, details in ModuleFinder().scan_opcodes(block):
+        statements: Iterable[tuple[str, Any]] = ModuleFinder().scan_opcodes(block)
+        for kind, details in statements:
             if kind == "store":
                 continue
             level, members, name = details if kind == "relative_import" else (0, *details)
