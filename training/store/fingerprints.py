@@ -4,6 +4,7 @@ Finished work is reused on the strength of it, so where it cannot tell it errs t
 state, and `sources` the files. strat-env's own code counts by its version.
 """
 
+import dis
 import functools
 import hashlib
 import inspect
@@ -151,7 +152,8 @@ class _Hasher(NumpyHasher):
         if not self._is_users(scope.get("__name__", "__main__")):
             return [*name, closure] if "<locals>" in function.__qualname__ else name
         self.imported.update(sources.imported_by(code, scope.get("__package__")))
-        used = {word for block in sources.nested_code(code) for word in block.co_names}
+        steps = [step for block in sources.nested_code(code) for step in dis.get_instructions(block)]
+        used = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         used_globals = {key: scope[key] for key in used & scope.keys()}
         return [*name, code, closure, function.__defaults__, function.__kwdefaults__, used_globals]
 

@@ -74,8 +74,8 @@ def test_any_number_that_a_learner_can_reach_changes_its_fingerprint(number):
     assert fingerprint(made_from(SOURCE.replace(number, "0.5"))) != fingerprint(made_from(SOURCE))
 
 
-def test_a_comment_or_an_unused_function_changes_nothing():
-    assert fingerprint(made_from(f"# new\n{SOURCE}\ndef other(): pass")) == fingerprint(made_from(SOURCE))
+def test_a_comment_or_an_unused_global_changes_nothing():
+    assert fingerprint(made_from(f"# new\n{SOURCE}\ndef other(): pass\nshift = 1")) == fingerprint(made_from(SOURCE))
 
 
 @pytest.mark.slow
