@@ -144,7 +144,7 @@ class LinearBriefing(Briefing):
 
 @dataclass(frozen=True)
 class Knowledge:
-    """Only what a learner lists in its `needs` is filled in.
+    """What a learner is told of the episode's truth. Only what it lists in its `needs` is filled in.
 
     population: the base population, with `label_shares`, `below(t)` and `sample_between(...)`.
     cost: `highest(x)`, `lowest(t)` and `farthest(t)`; in Linear-v0 `reach` and the mask `mutable`.
@@ -168,6 +168,7 @@ class Learner(Protocol):
     fits: the kinds of environment ("threshold", "linear") that it can play.
     refusal(rules): why it cannot play under these rules, or None.
     single_threshold: if true, it plays as one copy for each group where each has its own threshold.
+    waits_for_outcomes: if true, each of its thresholds is held until its outcome has come, where outcomes are late.
     observation: for Linear-v0, the kind ("summary" or "sample") that it wants.
     """
 
@@ -195,6 +196,7 @@ class BuiltIn:
     needs: ClassVar[tuple[str, ...]] = ()
     fits: ClassVar[tuple[str, ...]] = (THRESHOLD,)
     single_threshold: ClassVar[bool] = True
+    waits_for_outcomes: ClassVar[bool] = True
     Settings: ClassVar[Any]
 
     def __init__(self, settings: Any = None, **changes: Any) -> None:

@@ -12,7 +12,7 @@ class BestFixed(BuiltIn):
     name = "best-fixed"
     needs = ("truth",)
     fits: ClassVar[tuple[str, ...]] = (THRESHOLD, LINEAR)
-    single_threshold = False
+    single_threshold = waits_for_outcomes = False
 
     @dataclass(frozen=True)
     class Settings:

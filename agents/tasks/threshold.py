@@ -12,6 +12,7 @@ from gymnasium.error import ResetNeeded
 from strat_env.agents.protocol import NEEDS, THRESHOLD, Knowledge, Rules, learner_seed
 from strat_env.agents.references import REFERENCE_LINES
 from strat_env.agents.tasks import edits
+from strat_env.agents.tasks.late_outcomes import WaitsForOutcomes
 from strat_env.agents.tasks.per_group import OneForEachGroup
 from strat_env.agents.tasks.rewards import Trials, maximise, mean_reward
 from strat_env.agents.tasks.task import Backdrop, Task, as_keywords
@@ -91,7 +92,9 @@ class ThresholdTask(Task):
         return bool(self.rules.groups) and getattr(learner, "single_threshold", False)
 
     def seated(self, learner: Any) -> Any:
-        return OneForEachGroup(learner) if self._is_copied(learner) else learner
+        player = OneForEachGroup(learner) if self._is_copied(learner) else learner
+        must_wait = self.rules.outcome_delay and getattr(learner, "waits_for_outcomes", False)
+        return WaitsForOutcomes(player) if must_wait else player
 
     def knowledge(self, needs: tuple[str, ...], seed: int) -> Knowledge:
         if not needs:
@@ -165,7 +168,9 @@ class ThresholdTask(Task):
 
     def _reports(self, observation: Any) -> Array:
         view = self.rules.view(observation)
-        return np.asarray(np.atleast_2d(view.negatives + view.positives + view.unlabelled).sum(axis=0))
+        # Under a delay the labelled rows are of an earlier round, and the third has all of this round's reports.
+        reports = view.unlabelled if self.rules.outcome_delay else view.negatives + view.positives + view.unlabelled
+        return np.asarray(np.atleast_2d(reports).sum(axis=0))
 
     @cached_property
     def scenario(self) -> Scenario | None:

@@ -91,3 +91,28 @@ def test_a_learners_generator_repeats_with_the_episode_and_differs_between_episo
 def test_rules_that_no_environment_could_have_are_refused(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+class Probes(Keeps):
+    """Accepts everybody once, and then raises its threshold each time that it is asked."""
+
+    waits_for_outcomes = True
+
+    def act(self, observation):
+        self.decision, decision = self.decision + 0.5, self.decision
+        return decision
+
+    def update(self, observation, reward):
+        self.handed.append((observation, reward))
+
+
+def test_a_learner_that_waits_for_late_outcomes_sees_each_decisions_own():
+    keywords = {"objective": "profit", "labels": "accepted", "sample_size": None, "horizon": 10}
+    late, prompt = Probes(()), Probes(())
+    episode = run_episode(make("Noisy-v0", outcome_delay=2, **keywords), late, 0)
+    run_episode(make("Noisy-v0", **keywords), prompt, 0)
+    assert episode.steps["threshold"] == pytest.approx([-1, 1, 1, -0.5, -0.5, -0.5, 0, 0, 0, 0.5])
+    assert (late.handed[0].horizon, late.handed[0].outcome_delay, len(late.handed[3:])) == (4, 0, 3)
+    for (joined, paid), (observation, reward) in zip(late.handed[3:], prompt.handed[3:], strict=False):
+        assert joined[:-1] == pytest.approx(observation[:-1], abs=1e-6)
+        assert paid == pytest.approx(reward)
