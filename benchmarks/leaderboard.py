@@ -31,7 +31,7 @@ from strat_env.training.store.scorecards import LearnerRecord, Scorecard, leader
 
 # For each suite, its trained learners' steps on each task (None for their own budget) and training seeds.
 BUDGETS: dict[str, dict[str, tuple[int | None, int]]] = {
-    "open": {"blind": (None, 1), "ppo": (100_000, 1)},
+    "open": {"blind": (512_000, 1), "ppo": (100_000, 1)},
     "features": {"ppo": (100_000, 1)},
     "classic": dict.fromkeys(("ppo", "schedule-search", "a2c", "dqn", "sac", "td3"), (None, 3))
     | {"recurrent-ppo": (40_000, 3)},

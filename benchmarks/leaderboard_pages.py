@@ -1,4 +1,4 @@
-"""Writes the leaderboard into the manual: its own page, its CSV file, and each environment's best known score."""
+"""Writes the leaderboards into the manual's pages, and the scores by id into a CSV file."""
 
 import re
 from collections.abc import Sequence
@@ -39,8 +39,8 @@ def publish_suite(board: Board) -> None:
     publish(CLASSIC_PAGE if card.suite == "classic" else PAGE, card.suite, [*paragraphs, *filter(None, [notes])])
 
 
-def shortfall(row: dict, unit: float, digits: int) -> str:
-    return with_bounds(Estimate(*(row[f"shortfall{end}"] / unit for end in ("", "_low", "_high"))), digits)
+def shortfall(row: dict) -> str:
+    return with_bounds(Estimate(*(row[f"shortfall{end}"] * 1000 for end in ("", "_low", "_high"))), 1)
 
 
 def id_table(results: pd.DataFrame) -> TextTable:
@@ -49,7 +49,7 @@ def id_table(results: pd.DataFrame) -> TextTable:
     cells: dict[tuple[str, str], dict[str, str]] = {}
     for row in results.to_dict("records"):
         training = f"<br>{row['training_steps']:,} × {row['training_seeds']}" if row["training_seeds"] else ""
-        cells.setdefault((f"`{row['learner']}`", row["track"]), {})[row["env"]] = shortfall(row, 0.001, 1) + training
+        cells.setdefault((f"`{row['learner']}`", row["track"]), {})[row["env"]] = shortfall(row) + training
     order = (*TRACKS, REFERENCE)
     rows = [
         [*who, *(cells[who].get(env, "") for env in ids)] for who in sorted(cells, key=lambda who: order.index(who[1]))
@@ -60,25 +60,7 @@ def id_table(results: pd.DataFrame) -> TextTable:
     return TextTable(["Learner", "Track", *(f"`{env}`" for env in ids)], rows, (0, 1))
 
 
-def best_known(results: pd.DataFrame) -> list[str]:
-    """Returns one environment's reference lines, and the learner of each track with the least shortfall."""
-    ordered = results.sort_values("shortfall", kind="stable")
-    chosen = pd.concat(
-        [ordered[ordered.track == REFERENCE], *(ordered[ordered.track == track][:1] for track in TRACKS)]
-    )
-    rows = [
-        [f"`{row['learner']}`", row["track"], number(row["reward"]), shortfall(row, 1, 4)]
-        for row in chosen.to_dict("records")
-    ]
-    found = [markdown(TextTable(["Learner", "Track", "Mean reward", "Shortfall"], rows, (0, 1)))]
-    if "best-schedule" in set(results.learner) and pd.notna(bound := results.bound.iloc[0]):
-        found.append(f"It is proved that no policy has a mean reward above {number(bound)} on these episodes.")
-    return found
-
-
 def publish_ids(results: pd.DataFrame, tables: Sequence[Sequence[str]]) -> None:
     write_file(PAGE.with_suffix(".csv"), results.round(6).to_csv(index=False, lineterminator="\n"))
     parts = [results[results.env.isin(ids)] for ids in tables]
     publish(CLASSIC_PAGE, "the ids", [markdown(id_table(part)) for part in parts if len(part)])
-    for env, own in results.groupby("env"):
-        publish(DOCS / "environments" / f"{str(env).removesuffix('-v0').lower()}.md", "the scores", best_known(own))

@@ -53,7 +53,8 @@ def test_own_learner(follow):
     results = load_results("compared")
     ranks = results.summary.pivot(index="learner", columns="env", values="rank")
     assert ranks["StratEnv/Noisy-v0"].idxmin() == "Hold" and ranks["StratEnv/Noisy-v0"]["Zoom"] > 1
-    assert ranks["StratEnv/Unknown-v0"].to_dict() == {"Zoom": 1, "ucb": 1, "Hold": 3}
+    unknown = results.summary.query("env == 'StratEnv/Unknown-v0'").set_index("learner")
+    assert (unknown["rank"]["Hold"], unknown.tied_with["Zoom"], unknown.tied_with["ucb"]) == (3, "ucb", "Zoom")
     assert "too few" in tutorial.printed
 
     # No other constant would have come near, even one chosen in hindsight.

@@ -13,12 +13,12 @@ import strat_env
 from strat_env.agents import from_policy, make_learner
 from strat_env.training import benchmark, leaderboard, load_benchmark, training_env
 from strat_env.training.benchmarking import seed_of_fresh_run
-from strat_env.training.plan.seeds import seeds_for_training
 from strat_env.training.plan.suite import plan_suite, switch_of
 from strat_env.training.plan.suites import SUITES
 from strat_env.training.report import benchmark_tables
 from strat_env.training.results.board import Board
 from strat_env.training.results.scorecard import side_by_side
+from strat_env.training.rl.seeds import seeds_for_training
 from strat_env.training.run import workers
 from strat_env.training.store import scorecards
 from strat_env.training.store.scorecards import Anchors, Attempt, LearnerRecord, Scorecard, shipped_scorecard

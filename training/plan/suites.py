@@ -13,7 +13,7 @@ from strat_env.agents.protocol import LINEAR, BuiltIn
 from strat_env.agents.tasks import Task
 from strat_env.training.plan.tasks import task_of
 
-DEFAULT_SUITE = "classic"
+DEFAULT_SUITE = "open"
 
 
 class MidRange(BuiltIn):

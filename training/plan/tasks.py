@@ -15,7 +15,6 @@ from strat_env.agents.tasks import Task, task_class_for
 from strat_env.agents.tasks.task import creator_of, make_env
 from strat_env.envs.presets import NAMESPACE
 from strat_env.training.plan.plugins import import_user_module
-from strat_env.training.store.descriptions import describe
 
 # Stands in for an id where a user gives a scenario and no environment. It is not registered.
 CUSTOM = "Custom-v0"
@@ -26,11 +25,6 @@ def task_of(env_id: str, changes: Mapping[str, Any] | None = None) -> Task:
     spec, changes = find_spec(env_id), dict(changes or {})
     unchecked = _task_class(spec, changes).from_spec(replace(spec, kwargs={}), spec.kwargs | changes)
     return unchecked.from_spec(unchecked.spec, unchecked.checked_keywords())
-
-
-def task_identity(task: Task) -> dict[str, Any]:
-    """Returns the id and all the settings as plain data, for a result folder's record."""
-    return {"id": task.id, **describe(task.keywords | task.settings)}
 
 
 def find_spec(env_id: str) -> EnvSpec:

@@ -1,6 +1,7 @@
 """A track's scores as text cells."""
 
 from strat_env.findings import number
+from strat_env.training.plan.lineup import TRAINED
 from strat_env.training.report.tables import UNCERTAIN, TextTable, uncertain_ranks, with_bounds
 from strat_env.training.results.board import OVERALL, Row
 from strat_env.training.results.ranking import Ranking
@@ -24,7 +25,7 @@ def head_start(row: Row) -> str:
         steps = " to ".join(dict.fromkeys(f"{budget:,}" for budget in (budgets[0], budgets[-1])))
         seeds = "1 training seed" if row.training_seeds == 1 else f"{row.training_seeds} training seeds"
         had.append(f"{steps} steps a task, {seeds}")
-    elif row.training_seeds:
+    elif row.track == TRAINED:
         had.append("a learner chosen for each task")
     return "; ".join(had)
 

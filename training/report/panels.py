@@ -16,6 +16,8 @@ from strat_env.training.results.cells import CellRanking
 from strat_env.training.results.scoring import EARNED, SCORE_GAIN
 from strat_env.training.results.tally import Tally
 
+_QUIET_REFERENCE = REFERENCE_LOOK | {"color": style.GREY, "linewidth": 0.7}
+
 
 def _limits(values: Iterable[Any], least_margin: float) -> tuple[float, float]:
     every = np.concatenate([np.ravel(part) for part in values])
@@ -25,6 +27,8 @@ def _limits(values: Iterable[Any], least_margin: float) -> tuple[float, float]:
 
 
 class LearnerPanels:
+    """Draws one figure for each learner of a ranking, with a row for each thing that all of them have."""
+
     def __init__(self, ranking: CellRanking, looks: Looks, backdrop: Backdrop, solution: Solution | None) -> None:
         self._looks = looks
         self._task, self._backdrop, self._reference = ranking.task, backdrop, ranking.scored_against
@@ -72,12 +76,9 @@ class LearnerPanels:
             name = key.partition("/")[2] or "first episode"
             lines[name] = axes.plot(rounds, first, color=colour, linewidth=1.3, zorder=3)[0]
             if self._reference:
-                look = REFERENCE_LOOK | (
-                    {"color": colour} if len(keys) > 1 else {"color": style.GREY, "linewidth": 0.7}
-                )
-                lines.setdefault(
-                    self._reference.entry.name, axes.plot(rounds, self._reference.paths[key][0], **look)[0]
-                )
+                look = REFERENCE_LOOK | {"color": colour} if len(keys) > 1 else _QUIET_REFERENCE
+                (line,) = axes.plot(rounds, self._reference.paths[key][0], **look)
+                lines.setdefault(self._reference.entry.name, line)
         values = [path for tally in self._tallies for key in keys for path in self._shown_paths(tally, key)]
         if solution := self._solution:
             lines["optimum"] = axes.axhline(solution.optimal_threshold, **REFERENCE_LOOK)
@@ -97,8 +98,7 @@ class LearnerPanels:
         key, values = self._outcome, self._extents([self._outcome])
         band(axes, tally, key, {"color": self._looks[tally.entry.name]["color"], "zorder": 3})
         if self._reference:
-            look = REFERENCE_LOOK | {"color": style.GREY, "linewidth": 0.7}
-            axes.plot(tally.rounds + 1, self._reference.curve(key)[0], **look)
+            axes.plot(tally.rounds + 1, self._reference.curve(key)[0], **_QUIET_REFERENCE)
         elif self._has_optimum:
             values.append(tally.curve(key)[0] + (-1 if key == "risk" else 1) * tally.curve("regret")[0])
             axes.plot(tally.rounds + 1, values[-1], **REFERENCE_LOOK)

@@ -1,6 +1,7 @@
 """One self-contained page, from the ranking down to single seeds, and the same figures and tables as files."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -58,13 +59,10 @@ def _sweeps(rankings: Sequence[CellRanking], looks: Looks) -> Iterator[tuple[str
             others = [f"{key} = {value}" for key, value in ranking.cell.parameters.items() if key != name]
             lines.setdefault(", ".join([ranking.task.id, *others]), []).append(ranking)
         for where, line in lines.items():
-            if not all(ranking.all_have(SHORTFALL) for ranking in line):
-                key, label = EARNED, "mean reward"
-            else:
-                key, label = (
-                    SHORTFALL,
-                    "mean regret" if all(ranking.shortfall_is_regret for ranking in line) else "shortfall",
-                )
+            key, label = EARNED, "mean reward"
+            if all(ranking.all_have(SHORTFALL) for ranking in line):
+                is_regret = all(ranking.shortfall_is_regret for ranking in line)
+                key, label = SHORTFALL, "mean regret" if is_regret else "shortfall"
             if len(line) > 1:
                 caption = f"{label.capitalize()} against {name}: {where}."
                 yield f"sweep {name}", caption, plots.sweep_plot(line, looks, name, key, label)
@@ -76,7 +74,8 @@ def _cell(ranking: CellRanking, looks: Looks, detailed: bool, figures: _Figures)
     if not found["detailed"]:
         return found
     backdrop = task.backdrop(ranking.seeds[0])
-    solution = solve(backdrop.scenario) if backdrop.scenario and backdrop.solved else None
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are among the ranking's notes
+        solution = solve(backdrop.scenario) if backdrop.scenario and backdrop.solved else None
     overview = [
         figures.add(f"{task.spec.name} {name}", caption, content)
         for name, caption, content in _overview(ranking, looks, backdrop, solution)
@@ -134,14 +133,10 @@ def _overview(
         yield "reward by round", "Reward by round, with 95% bands.", plots.curves(finished, looks, EARNED, "reward")
     if ranking.all_have("mean_risk") and ranking.all_have("mean_burden") and not fates.changes_people(ranking):
         fixed = backdrop.scenario if backdrop.solved and not backdrop.varies else None
-        caption = "Risk against burden, with 95% intervals." + (
-            " Fixed thresholds lie on the grey line." if fixed else ""
-        )
+        line = " Fixed thresholds lie on the grey line." if fixed else ""
+        caption = f"Risk against burden, with 95% intervals.{line}"
         yield "burden", caption, plots.risk_against_burden(finished, looks, fixed)
     if backdrop.scenario and solution:
         whose = ", for the first episode's population" if backdrop.varies else ""
-        yield (
-            "risk curve",
-            f"The true risk of each fixed threshold{whose}.",
-            plots.risk_curve(backdrop.scenario, solution),
-        )
+        caption = f"The true risk of each fixed threshold{whose}."
+        yield "risk curve", caption, plots.risk_curve(backdrop.scenario, solution)

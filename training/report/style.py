@@ -55,7 +55,7 @@ def format_of(path: Path) -> str:
 
 
 def rendered(figure: Figure, file_format: str) -> bytes:
-    """Without a date, so that the same figure gives the same bytes."""
+    """Returns the file's bytes. They hold no date, so that the same figure gives the same bytes."""
     stream = io.BytesIO()
     undated: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
     figure.savefig(stream, format=file_format, dpi=130, metadata=undated)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from strat_env.arrays import Array, floats
-from strat_env.training.plan.lineup import REFERENCE, TRAINED
+from strat_env.training.plan.lineup import REFERENCE
 from strat_env.training.plan.suites import suite_named
 from strat_env.training.results import statistics
 from strat_env.training.results.ranking import Ranking, Standing, seed_warnings
@@ -55,7 +55,7 @@ class Row(Standing):
             terms[task] = score_terms(rewards, floats(anchor.naive), floats(anchor.reference))
         overall = np.asarray(sum(terms[task] for task in terms if task not in self.refused_tasks)) / len(terms)
         self.estimates = {task: statistics.estimate(own) for task, own in (terms | {OVERALL: overall}).items()}
-        trainings = len(overall) if self.training_steps or learner.track == TRAINED else 0
+        trainings = len(overall) if self.training_steps or len(overall) > 1 else 0
         super().__init__(name, learner.track, overall, bool(self.failed_tasks), trainings)
 
 

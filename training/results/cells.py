@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from strat_env.training.plan.lineup import TRACKS
+from strat_env.training.plan.lineup import TRACKS, TRAINED
 from strat_env.training.plan.plan import Cell
 from strat_env.training.results import statistics
 from strat_env.training.results.ranking import Pair, Ranking, Standing, seed_warnings
@@ -20,7 +20,7 @@ class CellStanding(Standing):
     """A learner in a cell. If an episode failed, its `estimates` are NaN."""
 
     def __init__(self, tally: Tally) -> None:
-        trainings = sum(seed is not None for seed in tally.training_seeds)
+        trainings = sum(seed is not None for seed in tally.training_seeds) or int(tally.entry.track == TRAINED)
         super().__init__(tally.entry.name, tally.entry.track, tally.scores[EARNED], bool(tally.failures), trainings)
         self.tally = tally
         self.estimates = {key: statistics.estimate(tally.scores[key]) for key in (*SCORES, EARNED)}

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Generic, TypeVar
 
 from strat_env.arrays import Array
-from strat_env.training.plan.lineup import REFERENCE, TRAINED
+from strat_env.training.plan.lineup import REFERENCE
 from strat_env.training.results import statistics
 
 
@@ -95,7 +95,7 @@ def seed_warnings(standings: Sequence[Standing], fewest_episodes: int = statisti
             f"Warning: too few seeds ({episodes}) for {', '.join(skewed)}: a few episodes decide the mean, "
             "so its interval may be too narrow. Use more (--seeds)."
         )
-    trained = [entry for entry in standings if entry.track == TRAINED or entry.training_seeds]
+    trained = [entry for entry in standings if entry.training_seeds]
     for count in range(1, statistics.FEW_TRAINING_SEEDS):
         names = ", ".join(entry.name for entry in trained if len(entry.scores) == count)
         meaning = "is of this one policy, not of the algorithm" if count == 1 else "is wide"
