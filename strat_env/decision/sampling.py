@@ -17,9 +17,9 @@ from strat_env.decision.curves import Curves
 from strat_env.decision.evidence import Evidence
 from strat_env.decision.lattice import decimals_of
 from strat_env.decision.stakes import row_stakes
+from strat_env.files.rows import Rows
 from strat_env.model.game import Cohort
 from strat_env.model.loss import Loss
-from strat_env.model.rows import Rows
 from strat_env.model.scenario import Scenario
 from strat_env.model.simulator import respond
 from strat_env.model.table import TablePopulation

@@ -7,8 +7,8 @@ import numpy as np
 
 from strat_env import checks
 from strat_env.arrays import Array
+from strat_env.files.rows import Rows
 from strat_env.model.loss import Loss
-from strat_env.model.rows import Rows
 
 
 def mean_stakes(rows: Rows | None, gain: float | None, loss: float | None) -> Loss | None:

@@ -12,11 +12,11 @@ import pandas as pd
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
+from strat_env.files.codes import code_list, require_explained, suspect_sizes, suspects
 from strat_env.files.names import cell_text, folded, position_of
 from strat_env.files.numbers import FILL_IN, Notation
+from strat_env.files.rows import as_written
 from strat_env.files.text import as_text
-from strat_env.model.codes import code_list, require_explained, suspect_sizes, suspects
-from strat_env.model.rows import as_written
 
 _YES = frozenset(["1", "true", "yes", "y", "wahr", "ja", "vrai", "oui"])
 _NO = frozenset(["0", "false", "no", "n", "falsch", "nein", "faux", "non"])

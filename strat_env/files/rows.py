@@ -1,108 +1,67 @@
-"""Reads the rows that `solve` and `fit` work on, from a file or a data frame."""
+"""A table of scores as arrays: what `solve` and `fit` work on, wherever it was read from."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.files.columns import Columns
-from strat_env.files.tables import read_table
-from strat_env.model.rows import Rows
-
-_USE_FIT = (
-    "Rows without an outcome are seldom like the others, and `strat-env fit` (strat_env.fit) takes them as they are."
-)
+from strat_env.checks import LARGEST
 
 
-def read_rows(
-    source: Any,
-    score: str,
-    label: str | None = None,
-    *,
-    group: str | Sequence[str] | None = None,
-    weight: str | None = None,
-    count: str | None = None,
-    cutoff: str | None = None,
-    gain: str | None = None,
-    loss: str | None = None,
-    age: str | None = None,
-    period: str | None = None,
-    positive_label: Any = None,
-    unknown_outcomes: bool = True,
-    **options: Any,
-) -> Rows:
-    """Reads the named columns of a file or a data frame. Several group columns are crossed.
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Each array has an entry for each row, in the score's own units.
 
-    The options are `decimal`, `missing` and `real`. A row whose score, weight or count is a code in `missing` is left
-    out. As a label, such a code is an unknown outcome.
+    outcomes: 1, 0, or NaN where the outcome is unknown.
+    counts: how many people a row stands for. A count adds evidence, and a weight does not.
+    cutoffs: the cut-off that the row faced, or NaN if there was none.
+    gains, losses: what accepting the row earns if its label is 1, and costs if it is 0. NaN where not given.
+    ages, periods: how old the row's outcome is, or NaN; and the text that names its period.
+    left_out: the number of rows that had a code for a missing value.
     """
-    groups: list[Any] = [] if group is None else list(group) if isinstance(group, list | tuple) else [group]
-    if isinstance(source, str | os.PathLike):
-        named = (score, label, *groups, weight, count, cutoff, gain, loss, age, period)
-        wanted = [name for name in named if name is not None]
-        whole = read_table(Path(source).expanduser(), wanted, **options)
-    else:
-        whole = Columns.of_frame(source, **options)
-    columns = whole.only(whole.complete([score], [name for name in (weight, count) if name is not None]))
-    if label is not None and not unknown_outcomes:
-        columns = _with_known_outcomes(columns, score, label, positive_label)
-    weights = np.ones(columns.rows) if weight is None else columns.weights(weight)
-    counts = np.ones(columns.rows) if count is None else columns.counts(count)
-    # Weights that are larger than 1 on average may be counts by another name.
-    people = None if weight is None and count is None else counts * weights / (min(weights.mean(), 1) or 1)
-    outcomes = None if label is None else columns.outcomes(label, positive_label)
-    ages = None if age is None else columns.numbers_or_nan(age)
-    if ages is not None:
-        columns.refuse(age, ages < 0, "is below 0, and an age cannot be negative", "Correct it.")
-    periods = None if period is None else columns.texts(period)
-    if periods is not None:
-        columns.refuse(period, periods == "", "is empty", "Fill it in, or remove that row.")
 
-    def amounts(name: str | None, of_label: int) -> Array | None:
-        return None if name is None else columns.amounts(name, needed=np.asarray(outcomes == of_label))
+    scores: Array
+    outcomes: Array | None
+    weights: Array
+    counts: Array
+    groups: Array | None = None
+    cutoffs: Array | None = None
+    gains: Array | None = None
+    losses: Array | None = None
+    left_out: int = 0
+    ages: Array | None = None
+    periods: Array | None = None
 
-    return Rows(
-        scores=columns.measurements(score, people=people),
-        outcomes=outcomes,
-        weights=weights,
-        counts=counts,
-        groups=columns.crossed_names(groups) if groups else None,
-        cutoffs=None if cutoff is None else columns.numbers_or_nan(cutoff),
-        gains=amounts(gain, 1),
-        losses=amounts(loss, 0),
-        left_out=whole.rows - columns.rows,
-        ages=ages,
-        periods=periods,
-    )
+    def __post_init__(self) -> None:
+        if 0 < np.abs(self.scores).max(initial=0) < 1 / LARGEST:
+            raise ValueError(f"every score is under {1 / LARGEST:g}, which is too small to compute with: rescale them")
+
+    @property
+    def people(self) -> int:
+        return int(self.counts.sum())
 
 
-def _with_known_outcomes(columns: Columns, score: str, label: str, positive_label: Any) -> Columns:
-    """Leaves out the unknown outcomes that the user has named, unless the score decides them. Others are refused."""
-    unknown = np.isnan(columns.outcomes(label, positive_label))
-    if not unknown.any():
-        return columns
-    side = _side_of_unknown(columns.numbers(score), unknown)
-    if side:
-        problem = f"is an unknown outcome, and outcomes are known on one side only, for scores of about {side}"
-        columns.refuse(label, unknown, problem, f"The table seems to come from a cut-off. {_USE_FIT}")
-    columns.refuse(
-        label, unknown & ~columns.is_unknown_by_code(label, positive_label), "is an unknown outcome", _USE_FIT
-    )
-    return columns.only(~unknown)
+def as_written(values: Array) -> Array:
+    """Returns float64 values, in which a short decimal that storage has blurred is that decimal again.
+
+    A float32 holds 0.7 as 0.699999988, and 0.1 + 0.6 may fall a bit short too. A cut-off of 0.7 would reject both.
+    """
+    exact = values.astype(float)
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_narrow = values.dtype in (np.float16, np.float32)
+        # A float32 keeps its error when it is widened, or saved as text.
+        stored = values if is_narrow else exact.astype(np.float32)
+        was_narrow = is_narrow or np.array_equal(stored, exact, equal_nan=True)
+        sure_digits, restored = np.finfo(stored.dtype).precision, exact
+        for digits in (sure_digits + 1, sure_digits) if is_narrow else (sure_digits,):
+            short = _rounded(exact, digits)
+            is_blurred = short.astype(stored.dtype) == stored if was_narrow else np.isclose(short, exact, 1e-15, 0)
+            restored = np.where(is_blurred, short, restored)
+    return restored
 
 
-def _side_of_unknown(scores: Array, unknown: Array) -> str | None:
-    """Names the scores whose outcomes are known, if those lie on one side of a cut-off."""
-    if unknown.sum() < 5:
-        return None
-    for sign, words in ((1, "and above"), (-1, "and below")):
-        upright = sign * scores
-        # A few exceptions either way do not hide a cut-off.
-        if np.quantile(upright[unknown], 0.7) < np.quantile(upright[~unknown], 0.1):
-            known = np.sort(upright[~unknown])
-            wrong = np.arange(len(known)) + unknown.sum() - np.searchsorted(np.sort(upright[unknown]), known)
-            return f"{sign * known[np.argmin(wrong)]:g} {words}"
-    return None
+def _rounded(values: Array, digits: int) -> Array:
+    """Rounds to this many significant digits, but keeps every digit before the decimal mark."""
+    magnitudes = np.floor(np.log10(np.abs(values), where=values != 0, out=np.zeros_like(values)))
+    scales = 10.0 ** np.clip(digits - 1 - magnitudes, 0, 22)  # higher powers of ten are not exact
+    return np.rint(values * scales) / scales

@@ -12,7 +12,7 @@ from rich.progress import Progress
 from strat_env import checks
 from strat_env.decision import Terms
 from strat_env.decision.stakes import mean_stakes
-from strat_env.files.rows import read_rows
+from strat_env.files.row_reader import read_rows
 from strat_env.findings import recorded_warnings
 from strat_env.fitting import examples, summary, wording
 from strat_env.fitting.advice import Advice

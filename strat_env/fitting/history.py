@@ -11,9 +11,9 @@ from strat_env.arrays import Array
 from strat_env.estimation.bunching.cells import Histograms, Records
 from strat_env.estimation.bunching.grid import Grid
 from strat_env.estimation.bunching.surroundings import is_hole
+from strat_env.files.rows import Rows
 from strat_env.fitting.outcomes import KNOWN, Reading, Unseen, fates_of
 from strat_env.fitting.periods import Periods
-from strat_env.model.rows import Rows
 
 _FEWEST_PEOPLE, _FEWEST_NEAR, _FEWEST_CELLS = 100, 15, 10
 _SELECTION = (

@@ -9,13 +9,13 @@ import numpy as np
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.files.scenarios import cost_from, response_from
 from strat_env.linear.columns import Columns, checked_correlation
 from strat_env.model.context import Response, Share
 from strat_env.model.costs import PowerCost, checked_spread, is_power
 from strat_env.model.group import Group
 from strat_env.model.registry import RESPONSES, Registry
 from strat_env.model.responses import law_of
+from strat_env.model.scenario_files import cost_from, response_from
 from strat_env.model.shares import constant_shares, with_shares
 
 GROUP_KEYWORDS = ("cost", "responses", "benefit_spread", "adaptation_rate")

@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import lazy_loader
 import numpy as np
 from numpy.typing import ArrayLike
 
 from strat_env import checks, limits
 from strat_env.arrays import Array, flatten
+from strat_env.files.text import read_toml
 from strat_env.model.context import Context
 from strat_env.model.costs import Cost, PowerCost, checked_spread
 from strat_env.model.direction import Scores, mirrored
@@ -22,11 +22,8 @@ from strat_env.model.loss import Loss
 from strat_env.model.outcome import named_figures
 from strat_env.model.population import Population
 from strat_env.model.responses import Rational
+from strat_env.model.scenario_files import data_from_fields, fields_from_data
 from strat_env.model.shares import Responses, constant_shares, normalised, require_whole, with_shares
-
-# Reading and writing belong to the layer above. The manual shows them as methods, so those defer to it.
-_scenario_files = lazy_loader.load("strat_env.files.scenarios", suppress_warning=True)
-_text_files = lazy_loader.load("strat_env.files.text", suppress_warning=True)
 
 __all__ = ["Group", "Scenario", "constant_shares", "with_shares"]
 
@@ -75,20 +72,20 @@ class Scenario:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Scenario":
         """Makes a scenario from plain data, laid out as a scenario file is."""
-        return cls(**_scenario_files.fields_from_data(data, Path()))
+        return cls(**fields_from_data(data, Path()))
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Scenario":
         """Reads a TOML file. A table that it names is found relative to it."""
-        data = _text_files.read_toml(Path(path))
+        data = read_toml(Path(path))
         try:
-            return cls(**_scenario_files.fields_from_data(data, Path(path).parent))
+            return cls(**fields_from_data(data, Path(path).parent))
         except ValueError as error:
             raise ValueError(f"{Path(path)}: {error}") from None
 
     def to_dict(self) -> dict[str, Any]:
         """Raises a ValueError if a part of the scenario is a Python object without a registered name."""
-        return dict(_scenario_files.data_from_fields(self.__getstate__()))
+        return data_from_fields(self.__getstate__())
 
     def risk(self, theta: ArrayLike) -> Array:
         """Returns the error rate of a threshold on the distribution that it induces."""

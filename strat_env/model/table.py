@@ -12,16 +12,16 @@ from numpy.typing import ArrayLike
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
+from strat_env.files.codes import code_list, require_explained, suspects
+from strat_env.files.rows import Rows, as_written
 from strat_env.model.atoms import Atoms
-from strat_env.model.codes import code_list, require_explained, suspects
 from strat_env.model.direction import mirrored
 from strat_env.model.loss import Loss
 from strat_env.model.population import Population
-from strat_env.model.rows import Rows, as_written
 
+# An environment without a table starts sooner without pandas.
 pd = lazy_loader.load("pandas")
-# Only `from_frame` and `from_file` use it. They are the public doors to a layer above this one.
-_reader = lazy_loader.load("strat_env.files.rows", suppress_warning=True)
+_reader = lazy_loader.load("strat_env.files.row_reader", suppress_warning=True)
 
 _COLUMNS = ("weight", "count", "gain", "loss", "group")
 _OPTIONS = (*_COLUMNS, "positive_label", "missing", "real", "lower_is_better", "decimal")

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from strat_env import Scenario, TablePopulation
-from strat_env.files.rows import read_rows
+from strat_env.files.codes import suspects
+from strat_env.files.row_reader import read_rows
 from strat_env.linear.problem import LinearProblem
-from strat_env.model.codes import suspects
 
 RNG = np.random.default_rng(0)
 SCORES = RNG.normal(650, 60, 400).round()

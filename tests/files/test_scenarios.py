@@ -2,8 +2,8 @@ import pytest
 from support import KINDS
 
 from strat_env import Scenario
-from strat_env.files.scenarios import scenario_text
 from strat_env.model.dynamics import Dynamics
+from strat_env.model.scenario_files import scenario_text
 
 TEXT = """# Größe
 thresholds = [-1, 3.0]

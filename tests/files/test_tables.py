@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from strat_env import TablePopulation
-from strat_env.files.rows import read_rows
+from strat_env.files.row_reader import read_rows
 
 FRAME = pd.DataFrame(
     {

@@ -8,8 +8,8 @@ import typer
 from strat_env import checks
 from strat_env.decision.stakes import mean_stakes
 from strat_env.decision.terms import Terms
+from strat_env.files.rows import Rows
 from strat_env.model.loss import Loss
-from strat_env.model.rows import Rows
 
 
 def flag_number(text: str) -> float:

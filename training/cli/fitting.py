@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from strat_env.files.scenarios import scenario_text
 from strat_env.fitting.fit import RESAMPLES, fit
 from strat_env.fitting.result import Fit
+from strat_env.model.scenario_files import scenario_text
 from strat_env.training.cli.decision_flags import DecisionFlags, flag_number
 from strat_env.training.cli.narration import print_findings
 from strat_env.training.cli.options import Quiet, command_line, require_writable, with_flags

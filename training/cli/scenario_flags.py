@@ -11,11 +11,11 @@ import typer
 from strat_env import checks
 from strat_env.agents.protocol import LINEAR
 from strat_env.agents.tasks.edits import edit_scenario, is_shorthand
-from strat_env.files.scenarios import scenario_text
 from strat_env.model.costs import PowerCost, benefit_factors
 from strat_env.model.loss import Loss
 from strat_env.model.responses import Noisy
 from strat_env.model.scenario import Scenario
+from strat_env.model.scenario_files import scenario_text
 from strat_env.model.table import TablePopulation
 from strat_env.planning.bounds import range_with_best_rule
 from strat_env.planning.robust import TYPES, as_range, share_corners

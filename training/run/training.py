@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from strat_env.decision.cautions import warn_of
-from strat_env.files.scenarios import scenario_text
+from strat_env.model.scenario_files import scenario_text
 from strat_env.training.plan.tasks import task_of
 from strat_env.training.progress import progress_bar
 from strat_env.training.rl.policy import CHECKPOINTS, FINISHED, RESUME
