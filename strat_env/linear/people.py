@@ -24,7 +24,7 @@ _linear = lazy_loader.attach("strat_env.linear", submodules=["data"])[0]
 _ROLES = ("label", "group", "weight", "count")
 _READING = ("positive_label", "decimal", "missing", "real", "amounts")
 KEYWORDS = ("features", "file", "dataset", "ignore", *_ROLES, *_READING, "held_out", "gaussian")
-_CREDIT = {"label": "default payment next month", "positive_label": 0, "ignore": ["SEX"]}
+_CREDIT = {"label": "default payment next month", "positive_label": 0}
 # So many rows are enough to tell in which units a rule makes sense.
 _ROWS_FOR_UNITS = 4000
 
@@ -133,8 +133,8 @@ def _read(given: dict[str, Any]) -> Any:
 
 def _credit(given: dict[str, Any]) -> Any:
     with resources.as_file(resources.files("strat_env.data") / "credit.csv.xz") as path:
-        usual = _CREDIT | ({"ignore": []} if "features" in given else {})
-        return _load(usual | given | {"file": path})
+        ignore = [*np.atleast_1d(given.get("ignore", [])).tolist(), *([] if "features" in given else ["SEX"])]
+        return _load(_CREDIT | given | {"file": path, "ignore": ignore})
 
 
 @lru_cache(maxsize=2)

@@ -52,12 +52,14 @@ class Population(ABC):
     Attributes:
         count: The number of rows that can be listed, if there are any.
         is_weighted: Whether those rows count unequally.
+        group_shares: The share of each group that the rows name, or a lone 1.
         is_smooth: Whether the figures are smooth functions of the rule.
         scratch_size: The length of each of the six rows of `scratch` that `measure` needs.
     """
 
     count: int | None = None
     is_weighted = False
+    group_shares = np.ones(1)
     is_smooth: bool
     scratch_size: int
 
@@ -73,6 +75,10 @@ class Population(ABC):
     @abstractmethod
     def panel(self) -> Agents:
         """The fixed agents who stand for everybody where a response has to be sampled."""
+
+    def list_rows(self, stream: Array, agents: Agents, shuffled: bool) -> None:
+        """Puts every row in the sample once, if the population has a `count` of rows."""
+        raise NotImplementedError
 
     @abstractmethod
     def with_effects(self) -> "Population":

@@ -16,6 +16,7 @@ from strat_env.linear.moves import Deployed, Responders, answer
 from strat_env.linear.own import OwnResponses
 from strat_env.linear.population import PAID, SHARE, Population, Sums
 from strat_env.linear.rules import LinearMobility, ReadableRule, as_action, checked_rule
+from strat_env.linear.tables import TablePopulation
 from strat_env.model.game import BURDEN, REJECTED_0, SPENT, WASTED
 from strat_env.model.loss import Loss
 from strat_env.model.outcome import FIGURES, SHARE_0, SHARE_1, TOTALS, name_totals, named_figures
@@ -107,7 +108,7 @@ class LinearProblem:
     @property
     def mobility(self) -> LinearMobility:
         """The groups' mean reach, which is what a learner that knows the cost is told."""
-        sizes = self.shares if self.table is None or not self.table.group_names else self.sampled.group_shares  # type: ignore[attr-defined]
+        sizes = self.shares * self.sampled.group_shares
         by_group = self.responders.reaches
         reaches = by_group[0] + sizes @ (by_group - by_group[0])
         mutable = 1.0 * (reaches > 0)
@@ -167,12 +168,12 @@ class LinearProblem:
 
     def acceptance(self, rule: Any) -> Array:
         """Returns the chance of acceptance of each scored row that has a weight, once all have answered this rule."""
-        if self.table is None or self.own:
+        if not isinstance(self.scored, TablePopulation) or self.own:
             raise ValueError("each row's chance of acceptance needs a table, and the built-in responses")
         deployed = self.deployment()
         deployed.rule[:] = checked_rule(rule, len(self.columns))
         answer(self.responders, deployed, 0)
-        return self.scored.acceptance(self.shares, deployed)  # type: ignore[attr-defined,no-any-return]
+        return self.scored.acceptance(self.shares, deployed)
 
     @property
     def reference(self) -> Reference:

@@ -150,7 +150,7 @@ class LinearWorlds(Worlds):
         if self.settings.sample_size:
             problem.sampled.draw(stream, agents)
         else:
-            problem.sampled.list_rows(stream, agents, self._hides_labels)  # type: ignore[attr-defined]
+            problem.sampled.list_rows(stream, agents, self._hides_labels)
         respond(deployed, problem.shares, stream, agents)
         if problem.own:
             problem.own.respond(deployed, agents, np.random.default_rng(stream.item()))
