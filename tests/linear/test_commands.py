@@ -29,7 +29,7 @@ def test_solve_tells_of_those_who_never_move_and_of_the_rows_that_it_left_out(cl
     data.assign(people=data.people.mask(data.index < 7)).to_csv("t.csv", index=False)
     out = " ".join(cli("solve", *FLAGS, "--rational", 0.3, "--missing", "")[1].split())
     assert "30% rational, 70% never move" in out
-    assert "left out for a missing value: 7." in out
+    assert "left out for a missing weight or count: 7." in out
 
 
 @pytest.mark.slow
