@@ -1,40 +1,61 @@
 """Makes the leaderboards: the scorecards that ship in the package, and the manual's tables.
 
-A heat is one learner on one suite. Its row is published as soon as it is done, and the other rows stay. A run that
-was stopped goes on from its folder. The naive policy and the reference play once, for all the heats of a suite.
+A suite's reference plays once, and the shipped scorecard keeps its rewards. Every other learner then plays alone, and
+its row is published as soon as it is done. A row that was stopped goes on from the work folder.
 """
 
 import shlex
 import shutil
 import sys
 import time
-from collections.abc import Iterator
-from dataclasses import astuple
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 import typer
 from leaderboard_pages import publish_ids, publish_suite
 
+import strat_env
 from strat_env.agents.catalogue import CATALOGUE
+from strat_env.training import train
 from strat_env.training.comparison import played
 from strat_env.training.plan.plan import Plan, listed
 from strat_env.training.plan.suite import MODEL_FREE, SWITCH, plan_suite, switch_of
 from strat_env.training.plan.suites import Suite, suite_named
-from strat_env.training.results.board import OVERALL, Board
+from strat_env.training.report import benchmark_tables
+from strat_env.training.results.board import Board
 from strat_env.training.results.cells import CellRanking
-from strat_env.training.results.scorecard import scorecard_of
+from strat_env.training.results.scorecard import SAME_REWARD, naive_tally, records_of, scorecard_of
 from strat_env.training.results.scoring import EARNED, SHORTFALL
+from strat_env.training.rl.trainers import load_policy
 from strat_env.training.store.outputs import write_file
-from strat_env.training.store.scorecards import LearnerRecord, Scorecard, leaderboard_path, shipped_scorecard
+from strat_env.training.store.scorecards import (
+    LearnerRecord,
+    LearningCurve,
+    Scorecard,
+    leaderboard_path,
+    read_scorecard,
+    shipped_scorecard,
+)
 
-# For each suite, its trained learners' steps on each task (None for their own budget) and training seeds.
-BUDGETS: dict[str, dict[str, tuple[int | None, int]]] = {
-    "open": {"blind": (512_000, 1), "ppo": (100_000, 1)},
-    "features": {"ppo": (100_000, 1)},
-    "classic": dict.fromkeys(("ppo", "schedule-search", "a2c", "dqn", "sac", "td3"), (None, 3))
-    | {"recurrent-ppo": (40_000, 3)},
+
+@dataclass(frozen=True)
+class Budget:
+    """A learner's training: its steps, or None for its own budget, on each task or else `once_on` one id for all."""
+
+    steps: int | None = None
+    training_seeds: int = 1
+    once_on: str | None = None
+
+
+BUDGETS = {
+    "open": {"blind": Budget(), "schedule-search": Budget(), "edge-ppo": Budget(training_seeds=5, once_on="Open-v0")},
+    "features": {"ppo": Budget(100_000)},
+    "classic": dict.fromkeys(("ppo", "schedule-search", "a2c", "dqn", "sac", "td3"), Budget(training_seeds=3))
+    | {"recurrent-ppo": Budget(40_000, training_seeds=3)},
 }
 # They are slow, and refused wherever labels are hidden.
 LEFT_OUT = {"open": ("oracle", "oracle-adaptive")}
@@ -50,44 +71,78 @@ BY_ID = [
 ]
 
 
-def play(plan: Plan, work: Path, jobs: int) -> list[CellRanking]:
-    """Plays a plan in a folder of its own, with the finished work of every other."""
-    pool, folder = work / "pool", work / plan.default_folder.name
-    (pool / "parts").mkdir(parents=True, exist_ok=True)
-    try:
-        with played(plan, folder, "heat", shlex.join(["python", *sys.argv]), jobs, False, (), pool) as (rankings, _):
-            if failures := [line for ranking in rankings for line in ranking.failures]:
-                sys.exit("\n".join(failures))
-            return rankings
-    finally:
-        for finished in filter(Path.exists, (folder / "parts", folder / "policies")):
-            shutil.copytree(finished, pool / finished.name, dirs_exist_ok=True)
+def play(plan: Plan, folder: Path, jobs: int) -> list[CellRanking]:
+    with played(plan, folder, "row", shlex.join(["python", *sys.argv]), jobs, False, (), None) as (rankings, _):
+        if failures := [line for ranking in rankings for line in ranking.failures]:
+            sys.exit("\n".join(failures))
+        return rankings
 
 
-def with_earlier_rows(card: Scorecard) -> Scorecard:
-    """Adds the shipped rows that are of the same worlds and references, and works out the switch anew."""
-    if leaderboard_path(card.suite).exists():
-        shipped = shipped_scorecard(card.suite).first(len(card.seeds))
-        if (shipped.seeds, shipped.anchors) == (card.seeds, card.anchors):
-            card.learners = shipped.learners | card.learners
-    if card.learners.keys() & set(MODEL_FREE):
-        attempts = {task: card.learners[name].attempts[task] for task, name in switch_of(card).items()}
-        card.learners[SWITCH] = LearnerRecord(track="trained", needs=[], attempts=attempts)
+def reference_of(suite: Suite) -> str:
+    return suite.task(next(iter(suite.tasks))).reference_lines[-1]
+
+
+def curve_of(folder: Path) -> LearningCurve:
+    policy, points = load_policy(folder), pd.read_csv(folder / "curve.csv").dropna(subset="mean_reward")
+    return LearningCurve(
+        env=policy.recipe["env"]["id"],
+        training_seed=policy.training_seed,
+        steps=points.steps.tolist(),
+        rewards=points.mean_reward.round(5).tolist(),
+    )
+
+
+def make_row(suite: Suite, learner: str, policies: Sequence[Path], work: Path, jobs: int) -> Scorecard:
+    """Returns a scorecard of one learner. `policies` are its finished folders, if it is trained once for all tasks."""
+    budget, folder = BUDGETS[suite.name].get(learner, Budget()), work / f"{suite.name}-{learner}"
+    if budget.once_on and not policies:
+        policies = [folder / f"seed-{seed}" for seed in range(budget.training_seeds)]
+        for seed, out in enumerate(policies):
+            train(budget.once_on, learner, out=out, steps=budget.steps, seed=seed)
+    keywords = {f"{learner}.steps": budget.steps} if budget.steps and not policies else {}
+    plan = plan_suite(suite, {learner: policies or learner}, training_seeds=budget.training_seeds, keywords=keywords)
+    if learner == reference_of(suite):
+        card = scorecard_of(plan, play(plan, folder / "run", jobs))
+    else:
+        alone = replace(plan, cells=[replace(cell, reference=None) for cell in plan.cells])
+        card = against_shipped_anchors(suite, play(alone, folder / "run", jobs))
+    card.learners[learner].curves = [curve_of(own) for own in policies or sorted(folder.glob("run/policies/*/"))]
+    shutil.rmtree(folder / "run")  # finished work is known by the package's version, and would outlast an edit
     return card
 
 
-def run_heat(suite: Suite, learner: str, episodes: int | None, work: Path, jobs: int) -> Board:
-    steps, training_seeds = BUDGETS[suite.name].get(learner, (None, 1))
-    keywords = {f"{learner}.steps": steps} if steps else {}
-    plan = plan_suite(suite, learner, seeds=episodes, training_seeds=training_seeds, keywords=keywords)
-    card = with_earlier_rows(scorecard_of(plan, play(plan, work, jobs)))
-    write_file(leaderboard_path(suite.name), card.to_json())
-    return Board(card)
+def against_shipped_anchors(suite: Suite, rankings: Sequence[CellRanking]) -> Scorecard:
+    card = shipped_scorecard(suite.name)
+    for ranking in rankings:
+        earned, anchors = naive_tally(ranking).scores[EARNED][0], card.anchors[ranking.cell.parameters["task"]]
+        if ranking.seeds != card.seeds or not np.allclose(earned, anchors.naive, rtol=0, atol=SAME_REWARD):
+            sys.exit(f"The worlds of {ranking.task.id} have changed: begin again with --learners {reference_of(suite)}")
+    card.learners = records_of(rankings)
+    if card.versions["strat-env"] != strat_env.__version__:
+        for record in card.learners.values():
+            record.measured_with = strat_env.__version__
+    return card
+
+
+def publish(row: Scorecard) -> None:
+    """Adds a row to its leaderboard, and works out the switch anew. The reference's row begins a new leaderboard."""
+    card = row.model_copy()
+    if reference_of(suite_named(row.suite)) not in row.learners:
+        card = shipped_scorecard(row.suite)
+        if (card.seeds, card.anchors) != (row.seeds, row.anchors):
+            sys.exit(f"The row of {', '.join(row.learners)} is of other worlds or references than the leaderboard")
+        card.learners |= row.learners
+    if card.learners.keys() & set(MODEL_FREE):
+        attempts = {task: card.learners[name].attempts[task] for task, name in switch_of(card).items()}
+        card.learners[SWITCH] = LearnerRecord(track="trained", needs=[], attempts=attempts)
+    write_file(leaderboard_path(card.suite), card.to_json())
+    publish_suite(Board(card))
 
 
 def learners_of(suite: Suite) -> list[str]:
     untrained = CATALOGUE[suite.task(next(iter(suite.tasks))).kind]
-    return [name for name in (*untrained, *BUDGETS[suite.name]) if name not in LEFT_OUT.get(suite.name, ())]
+    names = dict.fromkeys([reference_of(suite), *untrained, *BUDGETS[suite.name]])
+    return [name for name in names if name not in LEFT_OUT.get(suite.name, ())]
 
 
 def rows_of(ranking: CellRanking) -> Iterator[dict[str, Any]]:
@@ -108,28 +163,38 @@ def run_ids(work: Path, jobs: int) -> None:
     rows = []
     for ids, trainer, episodes in BY_ID:
         plan = Plan.of(ids, trainer, grid=None, keywords=None, seeds=episodes, seed=0, training_seeds=3)
-        rows += [row for ranking in play(plan, work, jobs) for row in rows_of(ranking)]
+        rankings = play(plan, work / plan.default_folder.name, jobs)
+        rows += [row for ranking in rankings for row in rows_of(ranking)]
     publish_ids(pd.DataFrame(rows), (FIXED[:4], FIXED[4:], DRAWN))
+    shutil.rmtree(work)
 
 
 def main(
     suites: Annotated[str, typer.Option(help="With commas. `ids` stands for the tables by id.")] = "open,features",
     learners: Annotated[str | None, typer.Option(help="With commas. By default all of the suite's.")] = None,
-    episodes: Annotated[int | None, typer.Option(help="By default the suite's own number.")] = None,
-    work: Annotated[Path, typer.Option(help="Holds the finished work.")] = Path("build/leaderboard"),
+    policy: Annotated[list[Path] | None, typer.Option(help="The learner's folder, for each training seed.")] = None,
+    rows_to: Annotated[Path | None, typer.Option(help="Write each row into this folder, and do not publish.")] = None,
+    add: Annotated[list[Path] | None, typer.Option(help="Publish a row that --rows-to wrote. Nothing plays.")] = None,
+    work: Annotated[Path, typer.Option(help="Holds the work of unfinished rows.")] = Path("build/leaderboard"),
     jobs: int = 2,
 ) -> None:
-    for name in listed(suites):
+    for file in add or ():
+        publish(read_scorecard(file))
+    for name in [] if add else listed(suites):
         if name == "ids":
             run_ids(work / name, jobs)
             continue
         suite = suite_named(name)
         for learner in listed(learners) if learners else learners_of(suite):
             start = time.monotonic()
-            board = run_heat(suite, learner, episodes, work / name, jobs)
-            publish_suite(board)
-            score = next(row for row in board.rows if row.name == learner).estimates[OVERALL].value
-            print(f"{name}: {learner} scores {score:.3f}, after {time.monotonic() - start:.0f} s", flush=True)
+            row = make_row(suite, learner, policy or [], work, jobs)
+            if rows_to:
+                write_file(rows_to / f"{name}-{learner}.json", row.to_json())
+            else:
+                publish(row)
+            (ranking,) = Board(row).tracks.values()
+            print(benchmark_tables.ranked(ranking).to_markdown(escape=str))
+            print(f"{name}: {learner} took {time.monotonic() - start:.0f} s\n", flush=True)
 
 
 if __name__ == "__main__":

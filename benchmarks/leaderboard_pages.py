@@ -9,13 +9,15 @@ import pandas as pd
 from strat_env.findings import number
 from strat_env.training.plan.lineup import REFERENCE, TRACKS
 from strat_env.training.report import benchmark_tables
+from strat_env.training.report.learning_curves import CAPTION, learning_curves
 from strat_env.training.report.tables import TextTable, with_bounds
 from strat_env.training.results.board import Board
+from strat_env.training.results.scorecard import measured_with
 from strat_env.training.results.statistics import Estimate
 from strat_env.training.store.outputs import write_file
 
 DOCS = Path(__file__).parent.parent / "docs"
-PAGE, CLASSIC_PAGE = DOCS / "leaderboard.md", DOCS / "leaderboard-classic.md"
+PAGES = {"open": DOCS / "leaderboard.md"} | {name: DOCS / f"leaderboard-{name}.md" for name in ("features", "classic")}
 
 
 def markdown(table: TextTable) -> str:
@@ -31,12 +33,17 @@ def publish(page: Path, section: str, paragraphs: Sequence[str]) -> None:
 
 def publish_suite(board: Board) -> None:
     card = board.card
-    measured = f"{len(card.seeds)} episodes of each task, measured with strat-env {card.versions['strat-env']}"
-    paragraphs = [f"Version {card.suite_version} of the suite, with {measured}."]
+    about = f"This is version {card.suite_version} of the suite, with {len(card.seeds)} episodes of each task."
+    paragraphs = [f"{about} {measured_with(card)}"]
     for track, ranking in board.tracks.items():
         paragraphs += [f"**{track.capitalize()}**", markdown(benchmark_tables.ranked(ranking))]
     notes = "\n".join(f"- {note}" for note in board.notes if "cannot play" in note)
-    publish(CLASSIC_PAGE if card.suite == "classic" else PAGE, card.suite, [*paragraphs, *filter(None, [notes])])
+    paragraphs += filter(None, [notes])
+    if picture := learning_curves(board, "png"):
+        name = f"figures/curves-{card.suite}.png"
+        write_file(DOCS / name, picture)
+        paragraphs += ["**Learning curves**", CAPTION, f"![The trained baselines' rewards by training steps]({name})"]
+    publish(PAGES[card.suite], card.suite, paragraphs)
 
 
 def shortfall(row: dict) -> str:
@@ -61,6 +68,6 @@ def id_table(results: pd.DataFrame) -> TextTable:
 
 
 def publish_ids(results: pd.DataFrame, tables: Sequence[Sequence[str]]) -> None:
-    write_file(PAGE.with_suffix(".csv"), results.round(6).to_csv(index=False, lineterminator="\n"))
+    write_file(DOCS / "leaderboard.csv", results.round(6).to_csv(index=False, lineterminator="\n"))
     parts = [results[results.env.isin(ids)] for ids in tables]
-    publish(CLASSIC_PAGE, "the ids", [markdown(id_table(part)) for part in parts if len(part)])
+    publish(PAGES["classic"], "the ids", [markdown(id_table(part)) for part in parts if len(part)])

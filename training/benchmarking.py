@@ -16,8 +16,8 @@ from strat_env.training.plan.plan import Plan
 from strat_env.training.plan.suite import plan_suite
 from strat_env.training.plan.suites import DEFAULT_SUITE, suite_named
 from strat_env.training.report.benchmark_page import benchmark_page
-from strat_env.training.results.board import COLUMNS, OVERALL, Board
-from strat_env.training.results.scorecard import scorecard_of, side_by_side
+from strat_env.training.results.board import COLUMNS, CURVE_COLUMNS, OVERALL, Board
+from strat_env.training.results.scorecard import measured_with, scorecard_of, side_by_side
 from strat_env.training.store import folders, scorecards
 from strat_env.training.store.descriptions import describe
 from strat_env.training.store.scorecards import Scorecard
@@ -29,7 +29,8 @@ _WARNINGS_SHOWN = 10
 class BenchmarkResults:
     """The benchmark's tables, whose columns docs/benchmark.md lists, and the `notes` of its page.
 
-    `fresh_seed` is the seed of the worlds, or None for the suite's public ones.
+    `fresh_seed` is the seed of the worlds, or None for the suite's public ones. `curves` has the learning curves
+    of a leaderboard's trained baselines.
     """
 
     scores: pd.DataFrame
@@ -39,11 +40,13 @@ class BenchmarkResults:
     notes: list[str]
     suite: str
     fresh_seed: int | None
+    curves: pd.DataFrame
 
     @classmethod
     def of(cls, board: Board) -> "BenchmarkResults":
         frames = {name: pd.DataFrame(rows, columns=COLUMNS[name]) for name, rows in board.tables().items()}
         notes = [*board.failures, *board.notes]
+        frames["curves"] = pd.DataFrame(board.curves(), columns=CURVE_COLUMNS)
         return cls(**frames, notes=notes, suite=board.card.suite, fresh_seed=board.card.fresh_seed)
 
 
@@ -117,8 +120,8 @@ def beside_leaderboard(cards: Mapping[str, Scorecard], suite: str | None = None)
         return Board(*side_by_side(list(cards.items())))
     shipped = scorecards.shipped_scorecard(suite)
     card, remarks = side_by_side([("the leaderboard", shipped), *cards.items()])
-    measured = f"The leaderboard was measured with strat-env {shipped.versions['strat-env']}."
-    return Board(card, [measured, *remarks], [name for name in card.learners if name not in shipped.learners])
+    newcomers = [name for name in card.learners if name not in shipped.learners]
+    return Board(card, [measured_with(shipped), *remarks], newcomers)
 
 
 def seed_of_fresh_run(folder: str | Path | None) -> int:

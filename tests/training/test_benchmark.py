@@ -21,6 +21,7 @@ from strat_env.training.results.scorecard import side_by_side
 from strat_env.training.rl.seeds import seeds_for_training
 from strat_env.training.run import workers
 from strat_env.training.store import scorecards
+from strat_env.training.store.fingerprints import fingerprint
 from strat_env.training.store.scorecards import Anchors, Attempt, LearnerRecord, Scorecard, shipped_scorecard
 
 pytestmark = pytest.mark.filterwarnings("ignore:too few", "ignore:.* failed on ")
@@ -270,7 +271,7 @@ def test_a_folder_is_set_beside_the_leaderboard_without_playing(folder, cli, mon
 def test_training_never_meets_a_world_of_the_evaluation(suite):
     def worlds(task, seeds):
         env = task.make().unwrapped
-        return {env.reset(seed=seed) and repr(env.scenario.to_dict()) for seed in seeds}
+        return {env.reset(seed=seed) and fingerprint(env.scenario).digest for seed in seeds}
 
     plan = plan_suite(SUITES[suite], "schedule-search")
     for cell in plan.cells:

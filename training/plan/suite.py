@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,11 @@ _Lineups = dict[str, list[tuple[str, Any]]]
 
 
 @dataclass(frozen=True)
-class _Competitor(Entry):
+class Competitor(Entry):
     """An entry whose track is decided by what the learner brings to all the tasks."""
 
     overall_track: str
+    is_the_same_on_every_task: bool
 
     @property
     def track(self) -> str:
@@ -64,9 +66,13 @@ def plan_suite(
     if changes:
         raise ValueError(f"the suite is fixed, so {', '.join(changes)} cannot be set: only <learner>.<setting> can")
     cells = [_cell(suite, task, lineup, settings, training, quick) for task, lineup in lineups.items()]
-    tracks = {name: _track(name, cells, lineups) for name in names}
+    is_the_same = {name: _is_the_same_on_every_task(name, lineups) for name in names}
+    tracks = {name: _track(name, cells, is_the_same[name]) for name in names}
     for cell in cells:
-        cell.listed[1:] = [_Competitor(entry.name, entry.entrants, tracks[entry.name]) for entry in cell.listed[1:]]
+        cell.listed[1:] = [
+            Competitor(entry.name, entry.entrants, tracks[entry.name], is_the_same[entry.name])
+            for entry in cell.listed[1:]
+        ]
     plan = Plan.of_cells(cells, seeds, suite.seed if fresh_seed is None else fresh_seed)
     about = {"suite": suite.name, "suite_version": suite.version, "fresh_seed": fresh_seed}
     return replace(plan, settings=about | plan.settings)
@@ -147,7 +153,17 @@ def _cell(
     return Cell.of(task, {"task": task_name}, entries, refusals)
 
 
-def _track(name: str, cells: Sequence[Cell], lineups: _Lineups) -> str:
+def _is_the_same_on_every_task(name: str, lineups: _Lineups) -> bool:
+    first, *others = ([learner for other, learner in lineup if other == name] for lineup in lineups.values())
+    if any(isinstance(learner, str) and learner in TRAINERS for learner in first):
+        return False
+    return all(
+        len(own) == len(first) and (all(map(is_, own, first)) or fingerprint(own).digest == fingerprint(first).digest)
+        for own in others
+    )
+
+
+def _track(name: str, cells: Sequence[Cell], is_the_same_on_every_task: bool) -> str:
     """Returns the track of the most knowledge that the learner brings to any task.
 
     Nothing can tell a class that holds trained weights from one that does not, so a user's learner is `untrained`
@@ -162,8 +178,7 @@ def _track(name: str, cells: Sequence[Cell], lineups: _Lineups) -> str:
     tracks = [entry.track for entry in entries]
     if not all(_declares_its_training(entrant) for entry in entries for entrant in entry.entrants):
         tracks.append(UNDECLARED)
-    given = {id(learner): learner for lineup in lineups.values() for other, learner in lineup if other == name}
-    if len(given) > 1 and len({fingerprint(learner).digest for learner in given.values()}) > 1:
+    if not is_the_same_on_every_task or max(counts) > 1:
         tracks.append(TRAINED)
     return max([UNTRAINED, *tracks], key=TRACKS.index)
 

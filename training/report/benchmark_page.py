@@ -10,7 +10,8 @@ from strat_env.findings import number
 from strat_env.training.plan.lineup import REFERENCE
 from strat_env.training.report import benchmark_tables
 from strat_env.training.report.colours import looks_of
-from strat_env.training.report.pages import render
+from strat_env.training.report.learning_curves import CAPTION, learning_curves
+from strat_env.training.report.pages import render, svg_address
 from strat_env.training.report.tables import TextTable
 from strat_env.training.report.world_plot import worst_world
 from strat_env.training.results.board import OVERALL, Board, Row
@@ -43,6 +44,7 @@ def benchmark_page(board: Board, command: str, beside: Board | None = None, play
         for standing in ranking.standings
         if standing.name in board.card.learners and standing.track != REFERENCE
     }
+    curves = learning_curves(board, "svg")
     return render(
         "benchmark.html.jinja",
         board=board,
@@ -51,6 +53,7 @@ def benchmark_page(board: Board, command: str, beside: Board | None = None, play
         versions=board.card.versions,
         tasks=tasks,
         worlds=worlds,
+        curves=curves and {"source": svg_address(curves), "caption": CAPTION},
         looks=looks,
         places={row.name: place for place, row in enumerate(board.rows, 1)},
         cells=benchmark_tables,

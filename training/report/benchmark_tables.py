@@ -21,11 +21,12 @@ def score(row: Row, task: str, with_interval: bool = True) -> str:
 def head_start(row: Row) -> str:
     """Says what the learner has before its first round."""
     had = [", ".join(row.learner.needs)] if row.learner.needs else []
+    is_the_same = row.learner.is_the_same_on_every_task
     if budgets := row.training_steps:
         steps = " to ".join(dict.fromkeys(f"{budget:,}" for budget in (budgets[0], budgets[-1])))
         seeds = "1 training seed" if row.training_seeds == 1 else f"{row.training_seeds} training seeds"
-        had.append(f"{steps} steps a task, {seeds}")
-    elif row.track == TRAINED:
+        had.append(f"{steps} steps {'in all' if is_the_same else 'a task'}, {seeds}")
+    elif row.track == TRAINED and not is_the_same:
         had.append("a learner chosen for each task")
     return "; ".join(had)
 

@@ -29,6 +29,8 @@ _BUILT_IN = {
     "sac": "#EE3377",
     "td3": "#663333",
     "dqn": "#225555",
+    "edge-ppo": "#0099CC",
+    "pretrained": "#5D3A00",
     "best-fixed": style.GREY,
     "best-schedule": style.BLACK,
 }

@@ -25,6 +25,7 @@ COLUMNS = {
     "pairs": ["track", "learner", "other", "difference", "low", "high", "tied"],
     "episode_scores": ["learner", "task", "seed", "training_seed", "score", *_REWARDS],
 }
+CURVE_COLUMNS = ["learner", "env", "training_seed", "steps", "mean_reward"]
 
 
 def score_terms(rewards: Array, naive: Array, reference: Array) -> Array:
@@ -121,6 +122,13 @@ class Board:
                 episode for row in self.rows for task in self.card.anchors for episode in self.episodes(row, task)
             ],
         }
+
+    def curves(self) -> Iterator[tuple[Any, ...]]:
+        """Yields each point of each learning curve, with the `CURVE_COLUMNS`."""
+        for row in self.rows:
+            for curve in row.learner.curves:
+                for point in zip(curve.steps, curve.rewards, strict=True):
+                    yield row.name, curve.env, curve.training_seed, *point
 
     def episodes(self, row: Row, task: str) -> Iterator[dict[str, Any]]:
         """Yields each episode's score: 1 less its shortfall in units of the mean gap, so their mean is the task's."""

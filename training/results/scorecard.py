@@ -1,10 +1,12 @@
 """From a suite's episodes to a scorecard, and from several scorecards to one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from strat_env.training.plan.plan import Plan
+from strat_env.training.plan.suite import Competitor
 from strat_env.training.results.cells import CellRanking
 from strat_env.training.results.scoring import EARNED
 from strat_env.training.results.tally import Tally
@@ -13,34 +15,42 @@ from strat_env.training.store.scorecards import Anchors, Attempt, LearnerRecord,
 
 # A step's exact figures are good to about 1e-5.
 _DIGITS = 6
-_SAME_REWARD = 1e-4
+SAME_REWARD = 1e-4
 
 
 def scorecard_of(plan: Plan, rankings: Sequence[CellRanking]) -> Scorecard:
     """Returns the scorecard of a plan from `plan_suite`, given the ranking of each of its tasks."""
-    anchors: dict[str, Anchors] = {}
-    learners: dict[str, LearnerRecord] = {}
-    for entry in (entry for cell in plan.cells for entry in cell.listed[1:]):
-        record = learners.setdefault(entry.name, LearnerRecord(track=entry.track, needs=[], attempts={}))  # type: ignore[arg-type]
-        record.needs = sorted({*record.needs, *entry.needs})
-    for ranking in rankings:
-        task = ranking.cell.parameters["task"]
-        tallies = {standing.name: standing.tally for standing in ranking.standings}
-        anchors[task] = _anchors(task, tallies.pop(ranking.cell.listed[0].name), ranking.reference)
-        for name, tally in tallies.items():
-            learners[name].attempts[task] = _attempt(tally)
-        for refusal in ranking.cell.left_out:
-            learners[refusal.name].attempts[task] = Attempt(refusal=refusal.reason)
+    anchors = {ranking.cell.parameters["task"]: _anchors(ranking) for ranking in rankings}
     about = {key: plan.settings[key] for key in ("suite", "suite_version", "fresh_seed")}
+    learners = records_of(rankings)
     return Scorecard(**about, versions=folders.versions(), seeds=plan.seeds, anchors=anchors, learners=learners)
 
 
-def _anchors(task: str, naive: Tally, reference: Tally | None) -> Anchors:
-    for anchor in (naive, reference):
+def records_of(rankings: Sequence[CellRanking]) -> dict[str, LearnerRecord]:
+    """Returns each competitor's record, by its name."""
+    records: dict[str, LearnerRecord] = {}
+    for entry in (entry for ranking in rankings for entry in ranking.cell.listed if isinstance(entry, Competitor)):
+        about: dict[str, Any] = {"track": entry.track, "is_the_same_on_every_task": entry.is_the_same_on_every_task}
+        record = records.setdefault(entry.name, LearnerRecord(**about, needs=[], attempts={}))
+        record.needs = sorted({*record.needs, *entry.needs})
+    for ranking in rankings:
+        attempts = {standing.name: _attempt(standing.tally) for standing in ranking.standings}
+        attempts |= {refusal.name: Attempt(refusal=refusal.reason) for refusal in ranking.cell.left_out}
+        for name, record in records.items():
+            record.attempts[ranking.cell.parameters["task"]] = attempts[name]
+    return records
+
+
+def naive_tally(ranking: CellRanking) -> Tally:
+    return next(standing.tally for standing in ranking.standings if not isinstance(standing.tally.entry, Competitor))
+
+
+def _anchors(ranking: CellRanking) -> Anchors:
+    naive = naive_tally(ranking)
+    for anchor in (naive, ranking.reference):
         if anchor and anchor.failures:
-            raise ValueError(
-                f"{task} cannot be scored, since {anchor.entry.name} failed: {anchor.failures[0]['error']}"
-            )
+            task, error = ranking.cell.parameters["task"], anchor.failures[0]["error"]
+            raise ValueError(f"{task} cannot be scored, since {anchor.entry.name} failed: {error}")
     zero, one = (naive.scores[key][0].round(_DIGITS).tolist() for key in (EARNED, "reference_reward"))
     return Anchors(naive=zero, reference=one)
 
@@ -85,6 +95,16 @@ def side_by_side(cards: Sequence[tuple[str, Scorecard]]) -> tuple[Scorecard, lis
     return first, notes
 
 
+def measured_with(leaderboard: Scorecard) -> str:
+    """Returns the sentences that name the versions of strat-env which measured a leaderboard."""
+    later: dict[str, list[str]] = {}
+    for name, learner in leaderboard.learners.items():
+        if learner.measured_with:
+            later.setdefault(learner.measured_with, []).append(name)
+    sentences = [f"Version {version} measured {', '.join(names)}." for version, names in later.items()]
+    return " ".join([f"The leaderboard was measured with strat-env {leaderboard.versions['strat-env']}.", *sentences])
+
+
 def _worlds_of(card: Scorecard) -> str:
     worlds = "the public worlds" if card.fresh_seed is None else f"the fresh worlds of seed {card.fresh_seed}"
     return f"{worlds} of version {card.suite_version} of the suite {card.suite}"
@@ -94,5 +114,5 @@ def _tasks_that_differ(card: Scorecard, other: Scorecard, anchor: str) -> str:
     return ", ".join(
         task
         for task, anchors in card.anchors.items()
-        if not np.allclose(getattr(anchors, anchor), getattr(other.anchors[task], anchor), rtol=0, atol=_SAME_REWARD)
+        if not np.allclose(getattr(anchors, anchor), getattr(other.anchors[task], anchor), rtol=0, atol=SAME_REWARD)
     )

@@ -37,10 +37,28 @@ class Attempt(Section):
     refusal: str | None = None
 
 
+class LearningCurve(Section):
+    """The mean reward of one training, by the steps that it had taken."""
+
+    env: str
+    training_seed: int
+    steps: list[int]
+    rewards: list[float]
+
+
 class LearnerRecord(Section):
+    """One learner on every task.
+
+    `is_the_same_on_every_task` is false for one that is trained or chosen for each task. Only a leaderboard has
+    `curves`, and `measured_with`, the version of strat-env for a row that was added later than the anchors.
+    """
+
     track: Literal["untrained", "undeclared", "trained", "told", "reference"]
     needs: list[str]
     attempts: dict[str, Attempt]
+    is_the_same_on_every_task: bool = False
+    curves: list[LearningCurve] = Field(default_factory=list)
+    measured_with: str | None = None
 
 
 class Scorecard(Section):
