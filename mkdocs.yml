@@ -76,6 +76,7 @@ nav:
   - Scoring:
       - benchmark.md
       - leaderboard.md
+      - leaderboard-features.md
       - comparing.md
       - statistics.md
   - Real data:
