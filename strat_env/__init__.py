@@ -10,11 +10,12 @@ from strat_env import interrupts as _interrupts  # noqa: F401 (first, so that it
 # isort: split
 import lazy_loader
 
-from strat_env.envs.presets import register_all as _register_all
-from strat_env.linear.presets import register_linear as _register_linear
+from strat_env.envs.presets import ALL_PRESETS as _THRESHOLD_IDS
+from strat_env.envs.presets import register as _register
+from strat_env.linear.presets import LINEAR_PRESETS as _LINEAR_IDS
 
 __version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-_register_all()
-_register_linear()
+_register(_THRESHOLD_IDS, "strat_env.envs.threshold:ThresholdEnv", "strat_env.envs.vector:ThresholdVectorEnv")
+_register(_LINEAR_IDS, "strat_env.linear.env:LinearEnv", "strat_env.linear.vector:LinearVectorEnv")

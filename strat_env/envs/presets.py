@@ -104,18 +104,17 @@ CLASSIC_PRESETS: Presets = {
     ),
 }
 ALL_PRESETS = THRESHOLD_PRESETS | OPEN_PRESETS | CLASSIC_PRESETS
-LINEAR_DESCRIPTION = "Several features and a linear rule; Gaussian, or your own table"
 
 
-def register_all() -> None:
-    """Registers every id with Gymnasium."""
+def register(presets: Presets, entry_point: str, vector_entry_point: str) -> None:
+    """Registers these ids with Gymnasium."""
     # The environments own their horizon and their order of calls: a time limit would make SB3 bootstrap
     # past the end, and Gymnasium's order wrapper would hide the errors that name the cause.
-    for name, (_, keywords) in ALL_PRESETS.items():
+    for name, (_, keywords) in presets.items():
         gym.register(
             f"{NAMESPACE}/{name}",
-            entry_point="strat_env.envs.threshold:ThresholdEnv",
-            vector_entry_point="strat_env.envs.vector:ThresholdVectorEnv",
+            entry_point=entry_point,
+            vector_entry_point=vector_entry_point,
             kwargs=keywords,
             order_enforce=False,
         )

@@ -2,10 +2,6 @@
 
 from typing import Any
 
-import gymnasium as gym
-
-from strat_env.envs.presets import NAMESPACE
-
 _CREDIT_COLUMNS = [
     *("LIMIT_BAL", "EDUCATION", "AGE", "PAY_0", "PAY_2", "PAY_3"),
     *("BILL_AMT1", "BILL_AMT2", "PAY_AMT1", "PAY_AMT2", "PAY_AMT3"),
@@ -38,15 +34,3 @@ LINEAR_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         {"scenario": "<unseen>", **_PROFIT},
     ),
 }
-
-
-def register_linear() -> None:
-    """Registers the ids. As the threshold ones do, they own their horizon and their order of calls."""
-    for name, (_, keywords) in LINEAR_PRESETS.items():
-        gym.register(
-            f"{NAMESPACE}/{name}",
-            entry_point="strat_env.linear.env:LinearEnv",
-            vector_entry_point="strat_env.linear.vector:LinearVectorEnv",
-            kwargs=keywords,
-            order_enforce=False,
-        )

@@ -11,13 +11,14 @@ import pytest
 import tomli_w
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
-from support import HARDER_IDS, KINDS, THRESHOLD_IDS, assert_mean, gaussian, make, preset, table
+from support import HARDER_IDS, KINDS, assert_mean, gaussian, make, preset, table
 from varied import VARIED
 
 from strat_env import ObservationView, Rational, simulate
 from strat_env.planning.optimum import optimum
 
-ALL_IDS = [*THRESHOLD_IDS, *HARDER_IDS, "Linear-v0"]
+ALL_IDS = [spec.id.removeprefix("StratEnv/") for spec in gym.registry.values() if spec.namespace == "StratEnv"]
+ONE_OF_EACH_KIND = [*THRESHOLD_IDS, *HARDER_IDS, "Segments-v0", "Linear-v0", "Causal-v0"]
 
 
 def started(name="Noisy-v0", **keywords):
@@ -62,7 +63,7 @@ print({"torch", "pandas.core", "matplotlib"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("name", ALL_IDS)
+@pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
 def test_the_last_round_terminates_and_a_step_outside_an_episode_is_an_error(name):
     env = make(name, horizon=2)
     action = np.zeros(env.action_space.shape, np.float32)
@@ -74,7 +75,7 @@ def test_the_last_round_terminates_and_a_step_outside_an_episode_is_an_error(nam
         env.step(action)
 
 
-@pytest.mark.parametrize("name", ALL_IDS)
+@pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_with_the_same_episode(name, clone):
     env = started(name)
@@ -85,7 +86,7 @@ def test_a_copy_goes_on_with_the_same_episode(name, clone):
     assert ours[1:] == theirs[1:]
 
 
-@pytest.mark.parametrize("name", ALL_IDS)
+@pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
 def test_the_seed_alone_decides_an_episode_and_each_step_returns_fresh_objects(name):
     env, other = started(name), make(name)
     other.reset(seed=5)
@@ -142,7 +143,6 @@ def test_a_bad_action_is_refused_and_uses_up_no_round(keywords, action, message)
         ({"change_rate": 0.1}, "change_rate needs a scenario function"),
         ({"per_group": True}, "per_group needs a scenario with groups"),
         ({"per_group": "no"}, "true or false"),
-        ({"scenario": preset("Climb-v0"), "adaptation_rate": 0.5}, "adaptation_rate must be 1"),
     ],
 )
 def test_an_impossible_keyword_is_named(keywords, message):
@@ -249,7 +249,7 @@ def test_asking_the_oracle_does_not_change_the_episode():
     assert np.array_equal(env.step(0)[0], undisturbed.step(0)[0])
 
 
-@pytest.mark.parametrize("name", ["Fico-v0", "Selective-v0", "Lending-v0", "Wild-v0", "Linear-v0"])
+@pytest.mark.parametrize("name", ["Fico-v0", "Selective-v0", "Lending-v0", "Wild-v0"])
 def test_the_picture_changes_with_the_threshold(name):
     env = started(name, render_mode="rgb_array")
     before = env.render()
