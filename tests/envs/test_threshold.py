@@ -11,7 +11,7 @@ import pytest
 import tomli_w
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
-from support import HARDER_IDS, KINDS, assert_mean, gaussian, make, preset, table
+from support import HARDER_IDS, KINDS, THRESHOLD_IDS, assert_mean, gaussian, make, preset, table
 from varied import VARIED
 
 from strat_env import ObservationView, Rational, simulate
@@ -98,7 +98,7 @@ def test_the_seed_alone_decides_an_episode_and_each_step_returns_fresh_objects(n
     assert first[-1] is not second[-1]
     assert set(map(type, first[-1].values())) == {float}
     assert {"threshold", "risk", "burden", "spent", "wasted"} <= first[-1].keys()
-    assert ("regret" in first[-1]) is (name not in ["Climb-v0", "Lending-v0", "Wild-v0"])
+    assert ("regret" in first[-1]) is (name not in ["Climb-v0", "Lending-v0", "Wild-v0", "Segments-v0", "Causal-v0"])
 
 
 @pytest.mark.parametrize("name", ["Noisy-v0", "Lagged-v0"])
