@@ -7,10 +7,10 @@ its own column, so a seed draws the same world whichever mechanisms are on, apar
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from strat_env import checks
 from strat_env.arrays import Array
@@ -24,6 +24,7 @@ from strat_env.model.population import Population
 from strat_env.model.presets import FICO_RANGE, GAUSSIAN_RANGE, GENERATOR
 from strat_env.model.responses import Noisy, NonStrategic, Rational
 from strat_env.model.scenario import Scenario
+from strat_env.model.shapes import SEGMENT_COLUMNS, SHAPES, segment_masses
 
 LEVELS = 64
 MOST_SEGMENTS = 16
@@ -63,27 +64,29 @@ _MECHANISMS = {
 }
 _AFTER = [f"after.{key}" for key in After.SCORES]
 _LOG_UNIFORM = ("reach", "loss.false_accept")
+_LENGTHS = ("reach", "sigma", "margin")
 _OF_THE_POPULATION = ("segments", "centre", "offset", "deviation", "separation", "positive_rate")
 _SWITCHES = [f"{name} is on" for name in _MECHANISMS]
 # The columns of a world. Changing their order changes the worlds that a seed draws.
 _COLUMNS = [*_QUANTITIES, *_SWITCHES, "cycle.phase", "cut 1", "cut 2", "size 1", "size 2", "shape 0", "shape 1"]
+_AFTER_COLUMNS = np.array([_COLUMNS.index(name) for name in _AFTER])
+_SWITCH_COLUMNS = np.array([_COLUMNS.index(name) for name in _SWITCHES])
+_SWITCHED_COLUMNS = np.array([_COLUMNS.index(quantity) for _, quantity in _MECHANISMS.values()])
 # These columns are drawn once for the world, and these by each segment alone. The rest have a bit of both.
 _SHARED = ("segments", "centre", "cycle.amplitude", "cycle.period", "cycle.phase", "loss.false_accept")
 _SHARED_SWITCHES = ("word_of_mouth is on", "cycle is on")
 _OWN = ("offset", "deviation", "separation", "positive_rate", "size 1", "size 2", "shape 0", "shape 1")
 
-_SHAPES = {
-    "normal": ("norm", ()),
-    "right-skewed": ("skewnorm", (4,)),
-    "left-skewed": ("skewnorm", (-4,)),
-    "student": ("t", (4,)),
-    "uniform": ("uniform", ()),
-    "laplace": ("laplace", ()),
-}
-# Each shape's distribution function is tabulated this finely, in deviations about its mean.
-_STANDARD_SCORES = np.linspace(-12, 12, 1537)
-# Every level holds at least this share of a segment, so that its chance of label 1 is well defined.
-_FLOOR = 1e-6
+
+class _Columns(NamedTuple):
+    """For each column of a world: the weights of the world's number and the segment's, and the range of its value."""
+
+    of_world: Array
+    of_segment: Array
+    low: Array
+    width: Array
+    is_logarithm: Array
+    unit: Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,15 +106,15 @@ class OpenWorlds:
 
     mechanisms: Mapping[str, float] = field(default_factory=dict)
     ranges: Mapping[str, Any] = field(default_factory=dict)
-    shapes: Sequence[str] = tuple(_SHAPES)
+    shapes: Sequence[str] = tuple(SHAPES)
     population: str = "drawn"
     similarity: float = 0.8
     stream: int = 0
 
     def __post_init__(self) -> None:
-        shapes = tuple(checks.choice("shape", shape, _SHAPES) for shape in checks.listed("shapes", self.shapes))
+        shapes = tuple(checks.choice("shape", shape, SHAPES) for shape in checks.listed("shapes", self.shapes))
         if not shapes:
-            raise ValueError(f"shapes is empty: name at least one of {', '.join(_SHAPES)}")
+            raise ValueError(f"shapes is empty: name at least one of {', '.join(SHAPES)}")
         checked = {
             "mechanisms": {name: _chance(name, on) for name, on in _table("mechanism", self.mechanisms, _MECHANISMS)},
             "ranges": {name: _range(name, ends) for name, ends in _table("range", self.ranges, _QUANTITIES)},
@@ -176,18 +179,13 @@ class OpenWorlds:
 
         A segment that a world lacks has a `size` of 0. An `adaptation_rate` of 0 means no word of mouth.
         """
-        shared, low, high, is_logarithm = self._columns
-        uniforms = special.ndtr(np.sqrt(shared) * worlds[:, :1] + np.sqrt(1 - shared) * worlds[:, 1:])
-        values = low + (high - low) * uniforms
-        values[..., is_logarithm] = np.exp(values[..., is_logarithm])
-        found = dict(zip(_COLUMNS, values.transpose(2, 0, 1), strict=True))
-        for switch, (name, (chance, quantity)) in zip(_SWITCHES, _MECHANISMS.items(), strict=True):
-            found[quantity] *= 1 - found[switch] < self.mechanisms.get(name, chance)
-
-        unit = (self.thresholds[1] - self.thresholds[0]) / 4
-        for name in ("reach", "sigma", "margin"):
-            found[name] *= unit
-        found["after"] = np.rint(np.stack([found[name] for name in _AFTER], axis=-1) / _LEVEL) * (_LEVEL * unit) + 0.0
+        columns = self._columns
+        uniforms = special.ndtr(columns.of_world * worlds[:, :1] + columns.of_segment * worlds[:, 1:])
+        values = columns.low + columns.width * uniforms
+        np.exp(values, out=values, where=columns.is_logarithm)
+        values[..., _SWITCHED_COLUMNS] *= 1 - values[..., _SWITCH_COLUMNS] < self._chances
+        after = np.rint(values[..., _AFTER_COLUMNS] / _LEVEL) * (self.edges[1] - self.edges[0]) + 0.0
+        found = dict(zip(_COLUMNS, (values * columns.unit).transpose(2, 0, 1), strict=True), after=after)
         # The gaps between two uniform numbers are Dirichlet(1, 1, 1), and the logarithm of their product is gamma(2).
         found["rational"] = np.minimum(found["cut 1"], found["cut 2"])
         found["noisy"] = np.abs(found["cut 1"] - found["cut 2"])
@@ -200,32 +198,26 @@ class OpenWorlds:
         return found
 
     @cached_property
-    def _columns(self) -> tuple[Array, Array, Array, Array]:
-        """For each column: how much of it a world shares, its two ends, and whether those are logarithms."""
-        shared = dict.fromkeys((*_SHARED, *_SHARED_SWITCHES), 1.0) | dict.fromkeys(_OWN, 0.0)
+    def _columns(self) -> _Columns:
+        shares = dict.fromkeys((*_SHARED, *_SHARED_SWITCHES), 1.0) | dict.fromkeys(_OWN, 0.0)
+        shared = np.array([shares.get(name, self.similarity) for name in _COLUMNS])
         ends = {name: self.range_of(name) for name in _QUANTITIES}
         ends["segments"] = ends["segments"][0], ends["segments"][1] + 1
         ends["shape 0"] = ends["shape 1"] = 0, len(self.shapes)
         low, high = np.array([ends.get(name, (0, 1)) for name in _COLUMNS], float).T
         is_logarithm = np.isin(_COLUMNS, _LOG_UNIFORM) & (low < high)
         low[is_logarithm], high[is_logarithm] = np.log(low[is_logarithm]), np.log(high[is_logarithm])
-        return np.array([shared.get(name, self.similarity) for name in _COLUMNS]), low, high, is_logarithm
+        unit = np.where(np.isin(_COLUMNS, _LENGTHS), (self.thresholds[1] - self.thresholds[0]) / 4, 1)
+        return _Columns(np.sqrt(shared), np.sqrt(1 - shared), low, high - low, is_logarithm, unit)
+
+    @cached_property
+    def _chances(self) -> Array:
+        return np.array([self.mechanisms.get(name, chance) for name, (chance, _) in _MECHANISMS.items()])
 
     def masses(self, quantities: Mapping[str, Array]) -> Array:
         """Returns a drawn population's shares of each segment, with the shape (worlds, segments, levels, label)."""
-        mean = quantities["centre"] + quantities["offset"]
-        means = np.stack([mean, mean + quantities["separation"]], axis=-1)[:, :, None]
-        shapes = np.stack([quantities["shape 0"], quantities["shape 1"]], axis=-1).astype(int)[:, :, None]
-        rate, deviation = quantities["positive_rate"][..., None], quantities["deviation"][..., None, None]
-        cdf = np.ones((*mean.shape, LEVELS + 1, 2))
-        cdf[:, :, 0], cdf[:, :, 1:-1] = 0, _shape_cdf(self.shapes, shapes, (self.edges[1:-1, None] - means) / deviation)
-        masses = cdf[:, :, 1:] - cdf[:, :, :-1]
-        is_high = self.edges[1:] > means.mean(axis=-1)
-        positives = rate * masses[..., 1] + _FLOOR * is_high
-        everybody = rate * masses[..., 1] + (1 - rate) * masses[..., 0] + _FLOOR
-        chances = _rising(positives / everybody, is_high)
-        everybody /= everybody.sum(axis=-1, keepdims=True)
-        return np.stack([everybody * (1 - chances), everybody * chances], axis=-1)
+        segments = np.array([quantities[name].ravel() for name in SEGMENT_COLUMNS]).T
+        return segment_masses(segments, tuple(self.shapes), self.edges).reshape(*quantities["size"].shape, LEVELS, 2)
 
     def scenario_of(self, world: Array) -> Scenario:
         """Returns a drawn world as a Scenario."""
@@ -286,37 +278,6 @@ def _group(name: str, drawn: dict[str, Any], share: float | None = None, populat
         cycle=Cycle(amplitude, drawn["cycle.period"], drawn["cycle.phase"]) if amplitude else None,
     )
     return Group(name, share, population, PowerCost.with_reach(drawn["reach"]), responses, dynamics)
-
-
-def _rising(chances: Array, is_high: Array) -> Array:
-    """Makes the chance of label 1 rise with the score. Without this, one shape's tail can outlast another's."""
-    upward = np.maximum.accumulate(np.where(is_high, chances, 0), axis=-1)
-    middle = np.where(is_high, upward, 1).min(axis=-1, keepdims=True)
-    downward = np.minimum.accumulate(np.where(is_high, middle, chances)[..., ::-1], axis=-1)[..., ::-1]
-    return np.where(is_high, upward, downward)
-
-
-def _shape_cdf(names: Sequence[str], shapes: Array, scores: Array) -> Array:
-    """Looks up the distribution functions of the shapes with these numbers, at standard scores."""
-    table, last = _shape_tables(tuple(names)), len(_STANDARD_SCORES) - 1
-    places = ((scores - _STANDARD_SCORES[0]) / (_STANDARD_SCORES[1] - _STANDARD_SCORES[0])).clip(0, last - 1)
-    cells = places.astype(int)
-    index = np.minimum(shapes, len(names) - 1) * len(_STANDARD_SCORES) + cells
-    below = table.take(index)
-    return np.asarray(below + (places - cells) * (table.take(index + 1) - below))
-
-
-@cache
-def _shape_tables(names: tuple[str, ...]) -> Array:
-    """Tabulates each shape's distribution function by the trapezoidal rule, with a mean of 0 and a deviation of 1."""
-    tables = []
-    for name in names:
-        family, arguments = _SHAPES[name]
-        shape = getattr(stats, family)(*arguments)
-        density = shape.pdf(shape.mean() + shape.std() * _STANDARD_SCORES)
-        cdf = np.append(0, np.cumsum(density[1:] + density[:-1]))
-        tables.append(cdf / cdf[-1])
-    return np.array(tables)
 
 
 @cache

@@ -8,7 +8,6 @@ so that the built-in responses need no matrix for each threshold. A user's respo
 its moves are listed.
 """
 
-import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -100,8 +99,8 @@ class Lattice(NamedTuple):
         The classes are on the last axis of `benefits`.
         """
         affords = np.zeros(prices.shape)
-        for benefit in np.moveaxis(benefits * AFFORDABLE, -1, 0):
-            affords += prices <= benefit[..., None, None]
+        for rank in range(benefits.shape[-1]):
+            affords += prices <= AFFORDABLE * benefits[..., rank, None, None]
         self.prices[where], self.affords[where] = prices, affords / benefits.shape[-1]
         distances = np.arange(self.levels, 0, -1)
         self.rules["longest_move"][where] = (affords.any(axis=-2) * distances).max(axis=-1)
@@ -172,9 +171,3 @@ def add_aim(lattice: Lattice, world: int, group: int, kind: int, share: float, s
 def _in_levels(distance: float, width: float, levels: int) -> int:
     """Rounds a distance to whole levels, and to no more than the lattice has."""
     return int(np.rint(min(max(distance / width, -levels), levels)))
-
-
-@compiled
-def normal_below(point: float, deviation: float) -> float:
-    """P(N(0, deviation²) < point), also for a deviation of 0."""
-    return 0.5 * math.erfc(-point / (deviation * math.sqrt(2))) if deviation else 1.0 * (point > 0)

@@ -87,14 +87,19 @@ def write_chances(lattice: Lattice, world: int, group: int, now: int, chances: A
 
 
 @compiled
-def write_aims(lattice: Lattice, world: int, group: int, kind: int, beliefs: Array, aimed: Array) -> None:
-    """Writes the chance that an agent of this kind aims at each level, over all beliefs."""
-    aims = lattice.aims[world, group, kind]
+def write_aims(lattice: Lattice, world: int, group: int, kind: int, beliefs: Array, aimed: Array) -> tuple[int, int]:
+    """Writes the chance that an agent of this kind aims at each level, over all beliefs.
+
+    Returns the first level that anybody aims at, and the level after the last.
+    """
+    aims, lowest, end = lattice.aims[world, group, kind], len(aimed), 0
     clear(aimed)
     for edge in range(len(beliefs)):
         if beliefs[edge]:
             first, end = reports_under(lattice, world, group, edge)
             add(aimed[first:end], aims[first - edge + len(aimed) :], beliefs[edge])
+            lowest = min(lowest, first)
+    return lowest, end
 
 
 @compiled
@@ -102,14 +107,6 @@ def reports_under(lattice: Lattice, world: int, group: int, edge: int) -> tuple[
     """Returns the first level that those who believe in this edge may move to, and the level after the last."""
     rules = lattice.rules[world, group]
     return max(edge + rules["lowest_aim"], 1), min(edge + rules["highest_aim"] + 1, len(lattice.edges) - 1)
-
-
-@compiled
-def origins_of(lattice: Lattice, world: int, group: int, report: int) -> tuple[int, Array, Array]:
-    """Returns the lowest level from which a report is affordable, and from there up who affords it and its price."""
-    first = max(report - lattice.rules[world, group]["longest_move"], 0)
-    row, column = min(report, lattice.prices.shape[2] - 1), first - report + len(lattice.edges) - 1
-    return first, lattice.affords[world, group, row, column:], lattice.prices[world, group, row, column:]
 
 
 @compiled
@@ -127,30 +124,44 @@ def burden_at(lattice: Lattice, world: int, group: int, edge: int, shares: Array
     return cost / positives if positives else 0.0
 
 
-@compiled_sum
+@compiled
 def _move_by_aim(
     lattice: Lattice, world: int, group: int, edge: int, shares: Array, beliefs: Array, totals: Array, scratch: Array
 ) -> None:
-    aimed = scratch[AIMED]
     for kind in range(lattice.aims.shape[2]):
-        write_aims(lattice, world, group, kind, beliefs, aimed)
+        lowest, end = write_aims(lattice, world, group, kind, beliefs, scratch[AIMED])
         for level in range(len(shares)):
             scratch[_OF_THE_KIND, level] = lattice.shares[world, group, kind, level] * shares[level]
-        for report in range(len(aimed)):
-            aim = aimed[report]
-            if not aim:
-                continue
-            first, affords, prices = origins_of(lattice, world, group, report)
-            agents, chances = scratch[_OF_THE_KIND, first:report], scratch[CHANCES, first:report]
-            left = scratch[_LEFT_ACCEPTED if report >= edge else _LEFT_REJECTED, first:report]
-            arrived = positive = paid = 0.0
-            for origin in range(len(agents)):
-                able = agents[origin] * affords[origin]
-                left[origin] += aim * able
-                arrived += able
-                positive += able * chances[origin]
-                paid += able * prices[origin]
-            _arrive(report, edge, aim * arrived, aim * positive, aim * paid, totals, scratch)
+        for distance in range(1, lattice.rules[world, group]["longest_move"] + 1):
+            first = max(lowest, distance)
+            wasted = _move_up(lattice, world, group, distance, first, min(edge, end), _LEFT_REJECTED, scratch)
+            useful = _move_up(lattice, world, group, distance, max(edge, first), end, _LEFT_ACCEPTED, scratch)
+            totals[SPENT] += wasted + useful
+            totals[WASTED] += wasted
+
+
+@compiled_sum
+def _move_up(
+    lattice: Lattice, world: int, group: int, distance: int, first: int, end: int, left: int, scratch: Array
+) -> float:
+    """Moves those who aim this many levels up, at the levels from `first` to before `end`. Returns what they pay."""
+    if first >= end:
+        return 0.0
+    affords, prices = lattice.affords[world, group], lattice.prices[world, group]
+    column, reports, origins = len(lattice.edges) - 1 - distance, slice(first, end), slice(first - distance, end)
+    # Loops over views from 0 are the ones that the compiler turns into vector instructions.
+    aimed, arrived, positive = scratch[AIMED, reports], scratch[_ARRIVED, reports], scratch[_ARRIVED_POSITIVE, reports]
+    agents, chances, leaving = scratch[_OF_THE_KIND, origins], scratch[CHANCES, origins], scratch[left, origins]
+    able, price, paid = affords[0, column], prices[0, column], 0.0
+    for index in range(len(aimed)):
+        if len(affords) > 1:
+            able, price = affords[first + index, column], prices[first + index, column]
+        movers = aimed[index] * agents[index] * able
+        leaving[index] += movers
+        arrived[index] += movers
+        positive[index] += movers * chances[index]
+        paid += movers * price
+    return paid
 
 
 @compiled
@@ -167,16 +178,11 @@ def _move_as_listed(
             origin, report = move["origin"], move["report"]
             movers = beliefs[believed] * shares[origin] * move["chance"]
             scratch[_LEFT_ACCEPTED if report >= edge else _LEFT_REJECTED, origin] += movers
-            _arrive(report, edge, movers, movers * scratch[CHANCES, origin], movers * move["price"], totals, scratch)
-
-
-@compiled
-def _arrive(report: int, edge: int, movers: float, positive: float, paid: float, totals: Array, scratch: Array) -> None:
-    scratch[_ARRIVED, report] += movers
-    scratch[_ARRIVED_POSITIVE, report] += positive
-    totals[SPENT] += paid
-    if report < edge:
-        totals[WASTED] += paid
+            scratch[_ARRIVED, report] += movers
+            scratch[_ARRIVED_POSITIVE, report] += movers * scratch[CHANCES, origin]
+            totals[SPENT] += movers * move["price"]
+            if report < edge:
+                totals[WASTED] += movers * move["price"]
 
 
 @compiled_sum

@@ -9,7 +9,7 @@ from strat_env.arrays import Array
 from strat_env.numerics.compiled import compiled, compiled_sum
 from strat_env.planning.lattice import Lattice
 from strat_env.planning.payoffs import Payoffs
-from strat_env.planning.transition import AIMED, clear, dot, origins_of, reports_under, write_aims
+from strat_env.planning.transition import AIMED, clear, dot, reports_under, write_aims
 
 # The rows of `decided`: the value of an agent at each true level who is rejected, and who is accepted.
 REJECTED, ACCEPTED = range(2)
@@ -28,6 +28,14 @@ def value_decisions(
         turned_away = stays * value_to_go[min(max(level + rules["after_reject"], 0), top)]
         decided[ACCEPTED, level] = chances[level] * repaid + (1 - chances[level]) * failed
         decided[REJECTED, level] = chances[level] * payoffs.false_reject + turned_away
+
+
+@compiled
+def _origins_of(lattice: Lattice, world: int, group: int, report: int) -> tuple[int, Array]:
+    """Returns the lowest level from which a report is affordable, and from there up the share who can afford it."""
+    first = max(report - lattice.rules[world, group]["longest_move"], 0)
+    row, column = min(report, lattice.affords.shape[2] - 1), first - report + len(lattice.edges) - 1
+    return first, lattice.affords[world, group, row, column:]
 
 
 @compiled
@@ -65,7 +73,7 @@ def value_state(
         for report in range(levels):
             if not (aimed[report] or remembers):
                 continue
-            first, affords, _ = origins_of(lattice, world, group, report)
+            first, affords = _origins_of(lattice, world, group, report)
             of_kind, agents = lattice.shares[world, group, kind, first:report], shares[first:report]
             staying = decided[ACCEPTED, first:report], decided[REJECTED, first:report]
             gaming = decided[ACCEPTED if report >= edge else REJECTED, first:report]
@@ -147,7 +155,7 @@ def _value_informed_moves(
     for level in range(levels):
         informed[level] = rules["adaptation_rate"] * shares[level] * lattice.shares[world, group, kind, level]
     for report in range(1, levels):
-        first, affords, _ = origins_of(lattice, world, group, report)
+        first, affords = _origins_of(lattice, world, group, report)
         under_edge = backward[levels - report :]  # the chance of aiming at this report
         agents, rejected, accepted = informed[first:report], decided[REJECTED, first:], decided[ACCEPTED, first:]
         crossed, aim_across = values[first + 1 :], under_edge[first + 1 :]
@@ -184,7 +192,7 @@ def _value_uninformed_moves(
     for report in range(len(aimed)):
         if not aimed[report]:
             continue
-        first, affords, _ = origins_of(lattice, world, group, report)
+        first, affords = _origins_of(lattice, world, group, report)
         of_kind, agents = lattice.shares[world, group, kind, first:report], shares[first:report]
         rejected, accepted, crossed = decided[REJECTED, first:], decided[ACCEPTED, first:], steps[first + 1 :]
         aim, if_rejected, if_accepted, crossing = (1 - rules["adaptation_rate"]) * aimed[report], 0.0, 0.0, 0.0
