@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import support
-from scipy import stats
+from scipy import special, stats
 
 from strat_env import Dynamics, Group, Noisy, Population, PowerCost, Rational, TablePopulation
 from strat_env.planning.payoffs import Payoffs
@@ -12,6 +12,8 @@ from strat_env.planning.planner import Planner
 from strat_env.planning.scenarios import lattice_of
 
 BUSY = Dynamics(0.4, 0.1, {"true_accept": 0.15, "false_accept": -0.4, "reject": -0.12})
+CYCLE = {"amplitude": 1, "period": 8, "phase": 0.125}
+RESTLESS = replace(BUSY, adaptation_rate=0.3, cycle=CYCLE)
 
 
 def climb(**changes):
@@ -31,6 +33,13 @@ def two_groups():
     poorer = Population(stats.norm(-0.2, 0.4), stats.norm(0.8, 0.4), positive_rate=0.4)
     own = Group("b", 0.3, poorer, PowerCost(3, 2), [(Noisy(0.3), 0.5), (Rational(), 0.5)], dynamics=Dynamics(0.9, 0.3))
     return climb(groups=[Group("a", 0.7), own], dynamics=BUSY, loss=support.Loss(2, 0.5))
+
+
+def restless_groups():
+    """One group has word of mouth and a cycle, and the other has a cycle of its own."""
+    first, second = two_groups().groups
+    second = replace(second, dynamics=Dynamics(0.9, 0.3, cycle={"amplitude": 2, "period": 3.5}))
+    return replace(two_groups(), groups=[first, second], dynamics=RESTLESS)
 
 
 def table(sign=1):
@@ -58,6 +67,13 @@ EVOLVING = {
         responses=[(Rational(), support.rising_share), (Noisy(0.2), support.falling_share)], dynamics=BUSY
     ),
     "own response": lambda: climb(responses=[(wander, 0.5), (Rational(), 0.5)], dynamics=BUSY),
+    "word of mouth": lambda: climb(dynamics=replace(BUSY, adaptation_rate=0.3)),
+    "cycle": lambda: climb(dynamics=replace(BUSY, cycle=CYCLE)),
+    "both, by group": restless_groups,
+    "both, with own cost and shares": lambda: replace(
+        EVOLVING["own shares"](), cost=support.uphill_cost, dynamics=RESTLESS
+    ),
+    "both, with own response": lambda: replace(EVOLVING["own response"](), dynamics=RESTLESS),
 }
 
 
@@ -83,8 +99,12 @@ def follow_people(cohort, chances, edges, count, rng):
     def newcomers(size):
         return np.clip(level_of(context.population.sample(size, rng)[0]), 0, levels - 1)
 
-    true = newcomers(count)
-    for edge in edges:
+    true, believed = newcomers(count), np.full(count, -1)
+    for now, edge in enumerate(edges):
+        believed[rng.random(count) < (dynamics.adaptation_rate or 1)] = edge
+        cycle = dynamics.cycle
+        swing = cycle.amplitude * np.sin(2 * np.pi * (now / cycle.period + cycle.phase)) if cycle else 0
+        today = special.expit(special.logit(chances) + swing)
         scores, reports = middle(true), true.copy()
         supposed = (rng.random(count) < chances[true]).astype(int)
         benefits = rng.choice([one.benefit for one in cohort.classes], count)
@@ -93,15 +113,19 @@ def follow_people(cohort, chances, edges, count, rng):
             start, reached = reached, reached + (share(scores, supposed) if callable(share) else share)
             if isinstance(response, Rational | Noisy):
                 error = rng.normal(response.margin, response.sigma, count) if isinstance(response, Noisy) else 0
-                aims = level_of(np.full(count, middle(edge)) + error)
+                aims = level_of(middle(believed) + error)
                 able = (aims > true) & (context.cost(scores, middle(aims)) <= benefits * (1 + 1e-9))
             else:
-                aims, able = level_of(response(scores, middle(edge), rng, replace(context, labels=supposed))), True
-            moves = (lots >= start) & (lots < reached) & able & (aims >= 0) & (aims < levels)
+                aims, able = true.copy(), True
+                for belief in np.unique(believed):
+                    own = believed == belief
+                    with_labels = replace(context, labels=supposed[own])
+                    aims[own] = level_of(response(scores[own], middle(belief), rng, with_labels))
+            moves = (lots >= start) & (lots < reached) & able & (aims >= 0) & (aims < levels) & (believed >= 0)
             reports[moves] = aims[moves]
-        burdens = (context.cost(scores, middle(edge)) * (true < edge))[supposed == 1]
+        burdens = (context.cost(scores, middle(edge)) * (true < edge))[rng.random(count) < today[true]]
         true = np.where(rng.random(count) < dynamics.improvement, reports, true)
-        labels = rng.random(count) < chances[true]
+        labels = rng.random(count) < today[true]
         yield middle(true), labels, reports, context.cost(scores, middle(reports)), burdens
 
         after = dynamics.after
@@ -109,3 +133,5 @@ def follow_people(cohort, chances, edges, count, rng):
         true = np.clip(true + np.rint(change / width).astype(int), 0, levels - 1)
         leaving = rng.random(count) < dynamics.turnover
         true[leaving] = newcomers(int(leaving.sum()))
+        # In the model a belief has nothing to do with a level, so people swap beliefs between rounds.
+        believed = rng.permutation(believed)

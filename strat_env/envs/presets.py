@@ -118,3 +118,8 @@ def register(presets: Presets, entry_point: str, vector_entry_point: str) -> Non
             kwargs=keywords,
             order_enforce=False,
         )
+
+
+def register_all() -> None:
+    """Registers every id whose actions are thresholds."""
+    register(ALL_PRESETS, "strat_env.envs.threshold:ThresholdEnv", "strat_env.envs.vector:ThresholdVectorEnv")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from strat_env.arrays import Array
 from strat_env.model.costs import PowerCost
@@ -13,6 +13,7 @@ from strat_env.model.fico import FicoPopulation
 from strat_env.model.group import Group
 from strat_env.model.histogram import HistogramPopulation
 from strat_env.model.loss import Loss
+from strat_env.model.parametric import Normal
 from strat_env.model.population import Population
 from strat_env.model.presets import FICO_RANGE, GAUSSIAN_RANGE
 from strat_env.model.responses import Noisy, NonStrategic, Rational
@@ -32,7 +33,7 @@ def like_climb(rng: np.random.Generator) -> Scenario:
     shift, deviation, reach, improvement = rng.uniform((-0.3, 0.45, 0.3, 0.4), (0.3, 0.55, 0.5, 0.6)).tolist()
     return Scenario(
         thresholds=GAUSSIAN_RANGE,
-        population=Population(stats.norm(shift, deviation), stats.norm(shift + 1, deviation), positive_rate=0.25),
+        population=Population(Normal(shift, deviation), Normal(shift + 1, deviation), positive_rate=0.25),
         cost=PowerCost.with_reach(reach),
         responses=_responses(0.1),
         dynamics=Dynamics(improvement, turnover=0.05),

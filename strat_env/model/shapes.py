@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from strat_env.arrays import Array
 from strat_env.numerics.compiled import compiled, directly
@@ -38,7 +38,7 @@ def _cdf_tables(shapes: tuple[str, ...]) -> Array:
     """Tabulates each shape's distribution function by the trapezoidal rule, with a mean of 0 and a deviation of 1."""
     scores, tables = np.arange(-_FURTHEST, _FURTHEST + _STEP, _STEP), []
     for family, arguments in map(SHAPES.__getitem__, shapes):
-        shape = getattr(stats, family)(*arguments)
+        shape = getattr(scipy.stats, family)(*arguments)
         density = shape.pdf(shape.mean() + shape.std() * scores)
         cdf = np.append(0, np.cumsum(density[1:] + density[:-1]))
         tables.append(cdf / cdf[-1])
@@ -53,11 +53,8 @@ def _write_masses(segments: Array, tables: Array, edges: Array, masses: Array) -
         centre, offset, separation, deviation, positive_rate = segments[segment, :5]
         for label in range(2):
             table = tables[min(int(segments[segment, 5 + label]), len(tables) - 1)]
-            mean, share, before = (
-                centre + offset + label * separation,
-                positive_rate if label else 1 - positive_rate,
-                0.0,
-            )
+            mean, share = centre + offset + label * separation, positive_rate if label else 1 - positive_rate
+            before = 0.0
             for level in range(levels):
                 cdf = _look_up(table, (edges[level + 1] - mean) / deviation) if level + 1 < levels else 1.0
                 masses[segment, level, label], before = share * (cdf - before), cdf

@@ -14,7 +14,7 @@ class Evolving(Outlook):
 
     def __init__(self, game: Game, setup: Setup, rounds: int) -> None:
         super().__init__(game, setup, rounds)
-        self._lattice = lattice_of(game, self.edges, setup.adaptation_rate)
+        self._lattice = lattice_of(game, self.edges, setup.adaptation_rate, setup.smooth_chances)
         self._planner = Planner(self._lattice, self.payoffs)
 
     def rewards(self, thresholds: Array) -> Array:

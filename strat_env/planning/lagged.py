@@ -8,7 +8,7 @@ Those who last moved exactly onto a threshold are rejected by one a hair higher,
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from strat_env.arrays import Array
 from strat_env.model.game import Game
@@ -59,7 +59,7 @@ class Lagged(Memoryless):
         """Returns the index, the rounds in which responses to that threshold stand, and the share who made them."""
         first, last = np.flatnonzero(which == index)[[0, -1]]
         end = min(last + rounds_remembered(self._rate, self.rounds), len(which))
-        shares = lfilter([self._rate], [1, self._rate - 1], which[first:end] == index)
+        shares = scipy.signal.lfilter([self._rate], [1, self._rate - 1], which[first:end] == index)
         rounds = np.flatnonzero(shares > FORGOTTEN * self._rate)
         return np.full(len(rounds), index), first + rounds, shares[rounds]
 

@@ -28,6 +28,7 @@ class Setup(NamedTuple):
     adaptation_rate: float = 1.0
     actions: str = "continuous"
     per_group: bool = False
+    smooth_chances: bool = False
 
     @classmethod
     def of(cls, settings: Any) -> Self:

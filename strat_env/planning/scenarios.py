@@ -1,6 +1,5 @@
 """Puts any scenario on a lattice."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import astuple
 from functools import lru_cache
@@ -8,28 +7,30 @@ from functools import lru_cache
 import numpy as np
 
 from strat_env import checks, limits
-from strat_env.arrays import Array
+from strat_env.arrays import Array, ratio
+from strat_env.model.atoms import Atoms
 from strat_env.model.context import Share
 from strat_env.model.costs import is_power
 from strat_env.model.dynamics import Dynamics
 from strat_env.model.game import Cohort, Game
 from strat_env.model.population import Population
 from strat_env.model.responses.law import Law
-from strat_env.model.scenario import Scenario
-from strat_env.planning.lattice import AFFORDABLE, MOVE, Lattice, add_aim, set_dynamics, set_population
+from strat_env.planning.lattice import MOVE, Lattice, add_aim, set_dynamics, set_population
 
 # The agents, over all levels, whose reports under one threshold give a user's response its moves.
 _SAMPLE_SIZE = 2**17
 # In place of an infinite cost, which would make NaN of the spending of nobody.
 _PROHIBITIVE = 1e300
+# So many rows give a chance to within 0.025.
+_LARGEST_POOL = 400
 
 
-def lattice_of(game: Game, edges: Array, adaptation_rate: float = 1.0) -> Lattice:
+def lattice_of(game: Game, edges: Array, adaptation_rate: float = 1.0, smooth_chances: bool = False) -> Lattice:
     """Returns a batch of one world. Whoever asks for the same one shares it, so it must not be written to.
 
-    `adaptation_rate` is that of the groups whose dynamics have none of their own.
+    `adaptation_rate` is that of the groups whose dynamics have none of their own. `smooth_chances` is for tables.
     """
-    return _lattice_of(game, tuple(edges.tolist()), adaptation_rate)
+    return _lattice_of(game, tuple(edges.tolist()), adaptation_rate, smooth_chances)
 
 
 def level_masses(population: Population, edges: Array, slack: float = 0.0) -> Array:
@@ -38,29 +39,25 @@ def level_masses(population: Population, edges: Array, slack: float = 0.0) -> Ar
     return np.maximum(population.mass(np.append(-np.inf, inner), np.append(inner, np.inf)), 0)
 
 
-def warn_of_rounding(scenario: Scenario, levels: int) -> None:
-    """Of changes and moves that are too small for the levels, and so never happen."""
-    width, lost = scenario.game.width / levels, []
-    for cohort in scenario.game.cohorts:
-        after = scenario.mirror(cohort.dynamics or Dynamics()).after
-        lost += [f"after.{key} ({change:g})" for key, change in vars(after).items() if 0 < abs(change) <= width / 2]
-        reach = cohort.classes[-1].reach
-        if (
-            reach is not None
-            and reach * AFFORDABLE < width
-            and any(law.aim and law.aim.moves for law, _ in cohort.laws)
-        ):
-            lost.append(f"the reach ({reach:.4g})")
-    if lost:
-        warnings.warn(
-            f"true scores live on {levels} levels of width {width:.4g}, which rounds {', '.join(dict.fromkeys(lost))} "
-            "to nothing. Give more bins (--set bins=N) or a narrower range (--thresholds).",
-            stacklevel=3,
-        )
+def _smoothed(population: Population) -> Population:
+    """Returns a table's scores, with a chance of label 1 that is interpolated between pools of neighbouring rows.
+
+    A narrow level holds so few rows that their labels are noise, which a plan would exploit.
+    """
+    scores = np.union1d(*(distribution.atom_values for distribution in population.distributions))
+    masses = population.density(scores)
+    rows = 1 / np.quantile(masses[masses > 0], 0.1)  # the lightest cells hold about one row each
+    everybody = masses.sum(axis=1)
+    pools = (np.cumsum(everybody) - everybody / 2) * rows // min(rows ** (2 / 3) / 2, _LARGEST_POOL)
+    _, pools = np.unique(pools, return_inverse=True)
+    sizes, sums, positives = (np.bincount(pools, terms) for terms in (everybody, everybody * scores, masses[:, 1]))
+    chances = np.interp(scores, ratio(sums, sizes), ratio(positives, sizes))
+    negative, positive = Atoms.of(scores, everybody * (1 - chances)), Atoms.of(scores, everybody * chances)
+    return Population(negative, positive, min(float(everybody @ chances), 1.0))
 
 
 @lru_cache(maxsize=8)
-def _lattice_of(game: Game, edges: tuple[float, ...], adaptation_rate: float) -> Lattice:
+def _lattice_of(game: Game, edges: tuple[float, ...], adaptation_rate: float, smooth_chances: bool) -> Lattice:
     cohorts = game.cohorts
     lattice = Lattice.empty(
         np.array(edges),
@@ -72,8 +69,10 @@ def _lattice_of(game: Game, edges: tuple[float, ...], adaptation_rate: float) ->
     middles = game.low + game.width * (np.arange(lattice.levels + 1) + 0.5) / lattice.levels
     moves, count = [lattice.moves], 0
     for group, cohort in enumerate(cohorts):
-        masses = cohort.share * level_masses(cohort.context.population, lattice.edges, game.edge_slack)
-        set_population(lattice, 0, group, masses)
+        population = cohort.context.population
+        if smooth_chances and population.has_atoms:
+            population = _smoothed(population)
+        set_population(lattice, 0, group, cohort.share * level_masses(population, lattice.edges, game.edge_slack))
         _set_dynamics(lattice, group, cohort.dynamics or Dynamics(), adaptation_rate)
         benefits = np.array([context.benefit for context in cohort.classes])
         lattice.set_prices((0, group), _prices(cohort, middles, lattice.prices.shape[2]), benefits)

@@ -11,10 +11,8 @@ from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.model.scenario import Scenario
 from strat_env.planning.episodes import Episode, threshold_env
+from strat_env.planning.levels import USUAL_ROUNDS, default_setup
 from strat_env.planning.outlook import Setup, TrueScores
-
-# This is the default horizon of the environments.
-_DEFAULT_ROUNDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +96,9 @@ def policies_of(env: gym.Env[Any, Any]) -> dict[str, Schedule]:
 
 def policies_for(scenario: Scenario) -> dict[str, Schedule]:
     """Returns `policies_of` an environment that has this scenario with dynamics, and no other keyword."""
-    return _policies(Episode([(0, scenario)], Setup(bins=64), _DEFAULT_ROUNDS, scenario.game.group_names))
+    return _policies(
+        Episode([(0, scenario)], Setup(**default_setup(scenario)), USUAL_ROUNDS, scenario.game.group_names)
+    )
 
 
 def score_changes(schedule: Schedule) -> dict[str, Array]:

@@ -56,3 +56,21 @@ def test_the_game_of_one_group_gives_that_groups_figures():
         alone = scenario.game.of_group(index)
         assert alone.risk(np.array([1.1]))[0] == pytest.approx(outcome[f"risk/{name}"])
         assert alone.burden(np.array([1.1]))[0] == pytest.approx(outcome[f"burden/{name}"])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"adaptation_rate": 0}, "dynamics.adaptation_rate must be above 0"),
+        ({"adaptation_rate": 1.5}, "dynamics.adaptation_rate must be at most 1"),
+        ({"cycle": 3}, "cycle must be a table"),
+        ({"cycle": {"amplitude": 1}}, "cycle needs the key 'period'"),
+        ({"cycle": {"amplitude": 1, "periods": 8}}, "Did you mean 'period'"),
+        ({"cycle": {"amplitude": -1, "period": 8}}, "cycle.amplitude must be at least 0"),
+        ({"cycle": {"amplitude": 1, "period": 1}}, "cycle.period, in rounds, must be at least 2"),
+        ({"cycle": {"amplitude": 1, "period": 8, "phase": 90}}, "cycle.phase, in periods, must be at most 1"),
+    ],
+)
+def test_bad_word_of_mouth_or_a_bad_cycle_is_refused_with_the_cause(keywords, message):
+    with pytest.raises(ValueError, match=message):
+        Dynamics(**keywords)

@@ -61,6 +61,10 @@ def check_schedules(env, tolerance=2e-5):
         ("Lending-v0", {"per_group": True, "burden_weight": 0.1}, False),
         ("Lending-v0", {"per_group": True, "actions": "discrete", "labels": "accepted"}, False),
         ("Wild-v0", {"change_rate": 0.3}, False),
+        ("Wild-v0", {"adaptation_rate": 0.4}, False),
+        ("Open-v0", {"outcome_delay": 0, "change_rate": 0.2}, False),
+        ("CreditScores-v0", {"adaptation_rate": 0.4}, False),
+        ("Unseen-v0", {"outcome_delay": 0, "change_rate": 0.2}, False),
         ("Mixed-v0", {"scenario": support.grouped(), "per_group": True, "burden_weight": 0.1}, True),
         ("Mixed-v0", {"scenario": support.table(*support.ALL_THREE)}, True),
         pytest.param("Shifting-v0", {"change_rate": 0.2, "adaptation_rate": 0.5}, False, marks=slow),
@@ -95,6 +99,14 @@ def test_the_ids_have_the_values_of_an_independent_implementation(name, myopic, 
     assert best_fixed(env).mean_reward == pytest.approx(fixed, abs=5e-5)
     assert best_fixed(env).thresholds[0] == thresholds[edge]
     assert planned - 5e-5 <= best_schedule(env).mean_reward <= planned + 2e-3
+
+
+def test_a_schedule_has_the_true_scores_as_each_round_begins():
+    env = started("Open-v0")
+    source, schedule = env.unwrapped.worlds.source, evaluate_schedule(env, [0.5, 0.75, 1.0])
+    for threshold, distribution in zip(schedule.thresholds, schedule.distributions, strict=True):
+        assert distribution == pytest.approx(source.true_shares(0)[0], abs=1e-12)
+        env.step(env.unwrapped.action_for(threshold))
 
 
 def test_the_plan_beats_the_best_sawtooth():
@@ -182,7 +194,6 @@ def test_one_threshold_stands_for_every_groups():
         (lambda: evaluate_schedule(started("Climb-v0"), [[0.5, 1]]), "shape"),
         (lambda: best_schedule(started("Climb-v0", bins=limits.BINS)), "past the limit"),
         (lambda: best_schedule(started("Climb-v0", horizon=limits.HORIZON)), "past the limit"),
-        (lambda: make("Climb-v0", adaptation_rate=0.5), "adaptation_rate"),
     ],
 )
 def test_what_cannot_be_planned_is_refused_with_the_cause(call, message):

@@ -19,7 +19,7 @@ from strat_env.findings import Findings, Section, as_sentence, with_warnings
 from strat_env.model.loss import Loss
 from strat_env.model.scenario import Scenario
 from strat_env.model.table import TablePopulation
-from strat_env.planning.scenarios import warn_of_rounding
+from strat_env.planning.levels import warn_of_rounding
 from strat_env.planning.schedules import evaluate_schedule, policies_of
 from strat_env.theory.diagnostics import diagnose
 from strat_env.training.cli.cutoff_findings import SolvedCutoff

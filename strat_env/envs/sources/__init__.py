@@ -6,6 +6,7 @@ The keyword `scenario` is one scenario (a Scenario, a dict or a path), a user's 
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from strat_env.model.loss import Loss
 from strat_env.model.open_worlds import OpenWorlds
 from strat_env.model.presets import GAUSSIAN_RANGE
 from strat_env.model.scenario import Scenario
+from strat_env.planning.levels import default_setup
 
 __all__ = ["Source", "as_scenario", "is_drawn", "settings_for", "source_for"]
 
@@ -52,7 +54,8 @@ def settings_for(scenario: Any, keywords: Mapping[str, Any], others: Sequence[st
     """Returns the settings that an environment would have, without making it.
 
     With dynamics the objective is profit unless it is stated, since under the error rate a policy gains by making
-    people clearly unqualified. `others` are further keywords that a misspelling may be nearest to.
+    people clearly unqualified. Unless `bins` is stated, a user's own dynamics get as many levels as they need.
+    `others` are further keywords that a misspelling may be nearest to.
     """
     return _settings(_supply_of(scenario), keywords, others)
 
@@ -78,7 +81,11 @@ def is_drawn(given: Any) -> bool:
 def _settings(supply: _Supply, keywords: Mapping[str, Any], others: Sequence[str]) -> Settings:
     if not supply.example.game.has_dynamics:
         return Settings.from_keywords(dict(keywords), list(others))
-    return Settings.from_keywords({"objective": "profit", **keywords}, list(others))
+    settings = Settings.from_keywords({"objective": "profit", **keywords}, list(others))
+    brought = [] if "bins" in keywords else supply.brought()
+    if not brought:
+        return settings
+    return replace(settings, **{key: value for key, value in default_setup(*brought).items() if key not in keywords})
 
 
 def _supply_of(given: Any) -> _Supply:

@@ -84,7 +84,7 @@ class Source:
     def _dynamics_of(self, game: Game, count: int, repays_tables: bool = True) -> Dynamics:
         settings = self.settings
         if game.has_dynamics:
-            return LongRun(lattice_of(game, self.axis.edges, settings.adaptation_rate), count)
+            return LongRun(lattice_of(game, self.axis.edges, settings.adaptation_rate, settings.smooth_chances), count)
         shared = _tabulation(game, settings.bins, settings.adaptation_rate < 1, settings.per_group, repays_tables)
         return self._responding(Tabulated(shared, count))
 

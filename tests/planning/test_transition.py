@@ -1,14 +1,26 @@
 import numpy as np
 import pytest
-from longrun_support import BUSY, EVOLVING, climb, follow_people, lattice, lending, planner, table, wander
+from longrun_support import (
+    BUSY,
+    CYCLE,
+    EVOLVING,
+    climb,
+    follow_people,
+    lattice,
+    lending,
+    planner,
+    restless_groups,
+    table,
+    wander,
+)
 from scipy import stats
 from support import assert_mean, errors_of, make
 
-from strat_env import Dynamics, Noisy, NonStrategic, Population, PowerCost, Rational, TablePopulation, limits
-from strat_env.planning.gaussian import fill_gaussian
+from strat_env import Dynamics, Population, PowerCost, Rational, TablePopulation, limits, register_response
+from strat_env.envs.dynamics.long_run import LongRun
+from strat_env.model.presets import CLIMB
+from strat_env.model.registry import RESPONSES
 from strat_env.planning.lattice import Lattice
-from strat_env.planning.payoffs import Payoffs
-from strat_env.planning.planner import Planner
 
 EDGES = [12, 15, 18, 9, 32, 0, 16, 31]
 
@@ -88,41 +100,57 @@ def test_an_infinite_cost_and_a_huge_change_leave_every_figure_finite():
     assert totals[:, 0, 5:7].sum(axis=1) == pytest.approx(1)
 
 
-def test_normal_parameters_fill_the_lattice_that_their_scenario_has():
-    rng = np.random.default_rng(0)
-    batch = Lattice.empty(np.linspace(-1, 3, 65), worlds=3)
-    for world in (0, 2, 2, 1, 0):  # a row is filled more than once
-        mean, deviation, rate, reach, spread, sigma, margin, real, turnover = rng.uniform(0.05, 0.6, 9).tolist()
-        (rational, noisy, still), after = rng.dirichlet([2, 2, 1]), rng.uniform(-0.3, 0.3, 3)
-        fill_gaussian(
-            batch,
-            [world],
-            means=[mean, mean + 1],
-            deviations=[deviation, 0.4],
-            positive_rate=rate,
-            reach=reach,
-            spread=spread,
-            rational=rational,
-            noisy=noisy,
-            sigma=sigma,
-            margin=margin,
-            improvement=real,
-            turnover=turnover,
-            after=after,
+@pytest.mark.parametrize(
+    ("added", "profits"),
+    [
+        ({}, [0.0463002, 0.1033329, 0.1392088, 0.1521843]),
+        ({"adaptation_rate": 0.3}, [0.0870977, 0.1172400, 0.1201305, 0.1042956]),
+        ({"cycle": CYCLE}, [0.1487430, 0.2163443, 0.1991010, 0.1521843]),
+        ({"adaptation_rate": 0.3, "cycle": CYCLE}, [0.1645997, 0.1858203, 0.1500466, 0.1042956]),
+    ],
+)
+def test_word_of_mouth_and_cycles_have_the_values_of_an_independent_implementation(added, profits):
+    env = make("Climb-v0", scenario=climb(dynamics=Dynamics(0.5, 0.05, **added)), actions="discrete", sample_size=None)
+    for _ in range(2):  # a reset forgets the beliefs, restarts the cycle, and shows the base population without it
+        first, _ = env.reset(seed=0)
+        assert env.unwrapped.view(first).positives.sum() == pytest.approx(0.25)
+        assert [env.step(edge)[1] for edge in (25, 28, 31, 34)] == pytest.approx(profits, abs=6e-8)
+
+
+def test_the_keyword_is_the_adaptation_rate_of_groups_that_have_none():
+    def rates(scenario):
+        return make("Climb-v0", scenario=scenario, bins=8, adaptation_rate=0.6).unwrapped.worlds.source.dynamics.lattice
+
+    assert rates(restless_groups()).rules["adaptation_rate"].tolist() == [[0.3, 0.6]]
+    env = make("Climb-v0", adaptation_rate=0.3, actions="discrete", sample_size=None)
+    env.reset(seed=0)
+    assert [env.step(edge)[1] for edge in (25, 28)] == pytest.approx([0.0870977, 0.1172400], abs=6e-8)
+
+
+def test_late_outcomes_pay_the_same_rewards_later():
+    scenario = climb(dynamics=Dynamics(0.5, 0.05, adaptation_rate=0.3, cycle=CYCLE))
+    keywords = {"labels": "accepted", "outcome_delay": 2, "horizon": 4, "actions": "discrete", "sample_size": None}
+    env = make("Climb-v0", scenario=scenario, **keywords)
+    env.reset(seed=0)
+    paid = [env.step(edge)[1] for edge in (25, 28, 31, 34)]
+    assert paid == pytest.approx([0, 0, 0.1645997, 0.1858203 + 0.1500466 + 0.1042956], abs=2e-7)
+
+
+def test_a_registered_response_runs_in_a_long_run_world(monkeypatch):
+    monkeypatch.setattr(RESPONSES, "entries", dict(RESPONSES.entries))
+
+    @register_response("leap")
+    def leap(features, threshold, rng, context, distance):
+        return np.where((features < threshold) & (features + distance >= threshold), threshold, features)
+
+    def rewards(response):
+        env = make(
+            "Climb-v0", scenario=CLIMB | {"responses": [response]}, bins=32, adaptation_rate=0.5, sample_size=None
         )
-        scenario = climb(
-            population=Population(stats.norm(mean, deviation), stats.norm(mean + 1, 0.4), rate),
-            cost=PowerCost.with_reach(reach),
-            benefit_spread=spread,
-            responses=[(Rational(), rational), (Noisy(sigma, margin), noisy), (NonStrategic(), still)],
-            dynamics=Dynamics(real, turnover, dict(zip(vars(BUSY.after), after, strict=True))),
-        )
-        general = lattice(scenario)
-        for name in ("base", "chances", "shares", "aims", "affords", "prices"):
-            assert getattr(batch, name)[world] == pytest.approx(getattr(general, name)[0], rel=1e-9, abs=1e-14), name
-        assert batch.rules[world] == general.rules[0]
-        filled = Planner(batch, Payoffs.of(scenario.loss), world=world)
-        assert filled.rewards(EDGES) == pytest.approx(planner(scenario).rewards(EDGES))
+        env.reset(seed=0)
+        return [env.step(env.unwrapped.action_for(threshold))[1] for threshold in (0.5, 0.75, 1.0)]
+
+    assert rewards({"type": "leap", "distance": 0.4}) == pytest.approx(rewards({"type": "rational"}), abs=1e-12)
 
 
 def test_built_in_responses_need_memory_in_proportion_to_the_levels():
@@ -134,7 +162,7 @@ def test_built_in_responses_need_memory_in_proportion_to_the_levels():
     [
         lambda: lattice(climb(responses=[wander]), limits.SAMPLED_LEVELS + 1),
         lambda: Lattice.empty(np.linspace(0, 1, limits.BINS + 1), groups=4, any_cost=True),
-        lambda: lattice(lending(), 1000).states(limits.ENVIRONMENTS),
+        lambda: LongRun(lattice(lending(), 1000), limits.ENVIRONMENTS),
         lambda: planner(climb()).plan(limits.HORIZON),
     ],
 )
