@@ -28,10 +28,10 @@ def cutoff_text(decision: Decision, cutoff: float | None = None) -> str:
 
 
 def known_digits(figure: Estimate | None, most: int) -> int:
-    """Returns the decimals at which a figure's interval is 3 to 30 units wide. Tens are −1, and so on."""
+    """Returns the decimals at which a figure's interval is 5 to 50 units wide. Tens are −1, and so on."""
     if figure is None or figure.low is None or figure.high is None or figure.high - figure.low < 10.0**-most:
         return most
-    return min(-math.floor(math.log10((figure.high - figure.low) / 3)), most)
+    return min(-math.floor(math.log10((figure.high - figure.low) / 5)), most)
 
 
 def figure_text(
@@ -161,6 +161,11 @@ def _on_impact(decision: Decision) -> list[str]:
     return [f"Group {least!r} is accepted at {ratio.estimate:.1%} of the rate of {most!r}, which is under four fifths."]
 
 
+def _best_known(decision: Decision, name: str) -> Estimate:
+    change = (decision.difference or decision.recommended)[name]
+    return change if change.low != change.high else decision.recommended[name]
+
+
 def comparison(decision: Decision) -> Table:
     """Returns the recommendation's figures, beside the current cut-off's if there is one."""
     names, new = [name for name in _TITLES if name in decision.recommended], decision.recommended
@@ -168,7 +173,8 @@ def comparison(decision: Decision) -> Table:
     columns = {"": ["Cut-off", *(titles[name] for name in names)]}
 
     def figures(of: dict[str, Estimate], signed: bool = False) -> list[str]:
-        return [value_text(decision, name, of[name], signed) for name in names]
+        """A row has one number of digits, so that its difference can be checked."""
+        return [figure_text(decision, name, of[name].estimate, signed=signed, like=_best_known(decision, name)) for name in names]
 
     if decision.current:
         columns["Current"] = [cutoff_text(decision, decision.terms.current), *figures(decision.current)]

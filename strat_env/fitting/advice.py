@@ -137,11 +137,11 @@ class Advice:
         for factor, words in ((0.8, "a fifth less"), (1.2, "a fifth more")):
             yield f"A bad outcome costs {words}", changed(partial(_with_losses, factor)), weights
         if history.unseen.share > 0.005:
-            for odds_ratio, words in ((1, "are like the others"), (5, "have five times the odds of a bad one")):
-                yield f"The accepted without an outcome {words}", self._worlds(unseen=np.log(odds_ratio)), weights
+            for odds_ratio, words in ((1, "are like the others"), (5, "have five times the bad odds")):
+                yield f"Loans with no outcome {words}", self._worlds(unseen=np.log(odds_ratio)), weights
         if not history.periods.latest.all():
             everyone = np.ones_like(history.periods.latest)
-            yield "The people to come are like those of all periods", self._worlds(everyone), weights
+            yield "People to come are like those of all periods", self._worlds(everyone), weights
 
 
 def _with_reach(factor: float, cohort: Cohort) -> Cohort:

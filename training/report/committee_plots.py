@@ -59,7 +59,7 @@ def history_plot(period: Period, score: str) -> bytes:
             for axes, label in ((people, f"cut-off ({period.cutoff:.10g})"), (misfit, None)):
                 axes.axvline(period.cutoff, color=style.ORANGE, linewidth=0.8, linestyle=":", label=label, zorder=0)
         people.set(
-            ylabel="people at each score" if usual == 1 else f"people in each {usual:.3g} of score", ylim=(0, None)
+            ylabel="people at each score" if usual == 1 else f"people per {usual:.3g} points", ylim=(0, None)
         )
         people.set_title(style.short(period.name, 40))
         _cut_spike(people, middles, period.observed * scale, float((period.ungamed * scale).max()))
@@ -89,7 +89,7 @@ def _cut_spike(axes: Any, middles: Array, heights: Array, usual_peak: float) -> 
     if heights.max() > 1.5 * top:
         axes.set(ylim=(0, top))
         place = middles[np.argmax(heights)], top
-        axes.annotate(f"up to {heights.max():,.0f}", place, xytext=(0, 2), textcoords="offset points", ha="center")
+        axes.annotate(f"up to {heights.max():,.0f}", place, xytext=(4, -2), textcoords="offset points", va="top")
 
 
 def _bulk(period: Period) -> tuple[float, float]:

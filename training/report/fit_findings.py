@@ -89,8 +89,12 @@ def _sensitivities(fit: Fit, decision: Decision) -> Section:
         ]
         for case in fit.sensitivities
     ]
-    header = ["If", "The advice would be", f"{_gain_title(decision)} at {ours}", f"Given up by choosing {ours}"]
-    return Section("How the advice moves with each assumption", table=Table(header, rows))
+    header = ["If", "Advice", f"Gain at {ours}", "Given up"]
+    caption = (
+        f"The gain is that of {ours} over today's cut-off, for each person. What is given up is how much more the "
+        "row's own advice would gain."
+    )
+    return Section("How the advice moves with each assumption", table=Table(header, rows), caption=caption)
 
 
 def _today(fit: Fit, decision: Decision) -> Section:
@@ -136,7 +140,8 @@ def _bands(fit: Fit, score: str) -> Section:
     names = [" to ".join(dict.fromkeys(f"{end:.6g}" for end in (band.low, band.high))) for band in fit.bands]
     rows = [[name, *_rates(band)] for name, band in zip(names, fit.bands, strict=True)]
     plot = Plot("The observed and the fitted bad rate of each band", partial(bad_rate_plot, fit.bands, names, score))
-    return Section("Bad rates, by score", table=Table(["Scores", "Outcomes", "Bad rate", "Fitted"], rows), plots=[plot])
+    table, caption = Table(["Scores", "Outcomes", "Bad rate", "Fitted"], rows), "The bars show how far chance alone goes."
+    return Section("Bad rates, by score", table=table, plots=[plot], caption=f"{caption} All periods are counted.")
 
 
 def _history(fit: Fit, score: str, sentences: list[str]) -> Section:

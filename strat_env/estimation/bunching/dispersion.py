@@ -6,7 +6,7 @@ Each cell has a factor of its own around 1, which all periods share. Its varianc
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from strat_env.arrays import Array, ratio
 from strat_env.estimation.bunching.model import CountFit, dispersion_of, with_data
@@ -86,7 +86,7 @@ def _alike(likelihoods: Array, kind: Array, telling: Array) -> tuple[Dispersion,
     """Returns one dispersion for the cells of this kind and one for the others, and their log marginal likelihood."""
     members, own = np.array([~kind, kind]), kind.astype(int)
     sums = members @ likelihoods
-    merits = logsumexp(sums, axis=1, keepdims=True)
+    merits = np.logaddexp.reduce(sums, axis=1, keepdims=True)
     dispersion = Dispersion((np.exp(sums - merits) @ _VARIANCES)[own], (members & telling).sum(axis=1)[own])
     return dispersion, float((merits - np.log(len(_VARIANCES))).sum())
 
