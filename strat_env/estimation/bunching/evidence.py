@@ -27,6 +27,8 @@ _KINDS = (
 )
 # A piece of the density learns its roughness from those within about this many pieces, and a little from all.
 _NEIGHBOURS, _FROM_ALL = 1.5, 0.01
+# The test takes the density to be this much rougher than it seems, as is usual where a bias would pass for an effect.
+_UNDERSMOOTHING = 3.0
 
 
 def typical_behaviours(grid: Grid, reaches: int = 10) -> list[Behaviour]:
@@ -80,7 +82,9 @@ def tested(gamed: CountFit, dispersion: Dispersion) -> tuple[CountFit, float]:
     """Returns the fit without gaming, and the p-value. The dispersion is the gamed fit's, or it would hide a heap."""
     ungamed = _without_gaming(with_data(gamed, gamed.prediction.data, dispersion.variances))
     behaviours = typical_behaviours(gamed.prediction.grid)
-    matches = Matches.at_cutoffs(ungamed, behaviours)
+    density, *others = ungamed.problem.prior.roughness
+    looser = replace(ungamed.problem.prior, roughness=(replace(density, sd=density.sd * _UNDERSMOOTHING), *others))
+    matches = Matches.at_cutoffs(maximise(ungamed.given(prior=looser), tolerance=0.1), behaviours)
     best = np.max(matches.scores / [_waviness(gamed, behaviour.reach) for behaviour in behaviours])
     support = min(dispersion.support[moves.landing] for moves in gamed.prediction.moves)
     chance = min(stdtr(max(support, 2), -best), 1 - 1e-12)

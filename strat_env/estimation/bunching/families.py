@@ -94,8 +94,8 @@ def richest_fit(ungamed: CountFit, starts: list[Behaviour]) -> tuple[CountFit, D
     fits = []
     for start in starts:
         blurred = start._replace(spread=max(start.spread, 0.25), noisy_part=np.clip(start.noisy_part, 0.3, 0.7))
-        fits.append(fitted(ungamed, FAMILIES[-1], blurred, tolerance=0.2))
-    return _settled(min(fits, key=_objective), FAMILIES[-1], rounds=3)
+        fits.append(fitted(ungamed, Behaviour._fields, blurred, tolerance=0.2))
+    return _settled(min(fits, key=_objective), Behaviour._fields, rounds=3)
 
 
 def fitted(fit: CountFit, family: Family, start: Behaviour | None = None, tolerance: float = 0.02) -> CountFit:
@@ -117,12 +117,11 @@ def _starts(ungamed: CountFit) -> list[Behaviour]:
 
 
 def _start_of(family: Family, leader: CountFit) -> CountFit:
-    """The richest family mimics an overshoot with noisy people, who need a longer reach for it."""
-    if "excess" not in family:
-        return leader
+    """A fit finds no overshoot, and no noisy people, unless it starts with some."""
     given = leader.prediction.behaviour
-    mimicked = given._replace(log_reach=given.log_reach - given.noisy_part / 3, excess=0.02 + given.noisy_part / 3)
-    return with_behaviour(leader, mimicked)
+    if "excess" in family:
+        return with_behaviour(leader, given._replace(excess=max(given.excess, 0.02 + given.noisy_part / 5)))
+    return with_behaviour(leader, given._replace(noisy_part=max(given.noisy_part, min(2 * given.excess, 0.8), 0.1)))
 
 
 def _settled(fit: CountFit, family: Family, rounds: int) -> tuple[CountFit, Dispersion]:

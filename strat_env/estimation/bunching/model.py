@@ -17,7 +17,7 @@ from strat_env.estimation.bunching.grid import Grid
 from strat_env.estimation.splines import Spline
 
 BEHAVIOUR = slice(-len(Behaviour._fields), None)
-_SHORTEST_PIECE = 6  # cells
+_SHORTEST_PIECE = 2  # cells
 # Vague, but they keep a parameter of which the data say nothing from wandering off.
 _PRIOR_SD = Behaviour(2, 2, 2, 1, 1, 1, 1)
 # How far a group's behaviour is expected to be from everybody's. It matters only for a small group.
@@ -29,7 +29,7 @@ class Design:
 
     def __init__(self, grid: Grid, periods: int) -> None:
         self.grid, cells = grid, len(grid.widths)
-        self.spline = spline_over(grid, int(np.clip(max(cells // 9, min(cells // 4, 8)), 4, 24)))
+        self.spline = spline_over(grid, int(np.clip(cells // 2.5, 4, 60)))
         scaled = (grid.middles - grid.median) / max(grid.bulk / 3.3, grid.span / 12)
         trends = np.column_stack([scaled, scaled**2 / 2])
         coarse = spline_over(grid, min(6, max(48 // periods, 2), cells // 4))
@@ -48,9 +48,11 @@ class Design:
     def roughness(self) -> tuple[Roughness, ...]:
         """Returns the penalties, with a density so stiff that a first fit does not chase a heap."""
         contrasts = self.spline.contrasts(3)
+        # A shorter piece has to bend less. The deviations are those of a spline with this many pieces.
+        pieces = np.clip(len(self.grid.widths) / 9, 6, 24)
+        shorter = (pieces / len(contrasts)) ** 2.5
         return (
-            # A longer piece has to bend more.
-            Roughness(self.curve, contrasts, 0.3 * (24 / len(contrasts)) ** 1.5, least=0.004),
+            Roughness(self.curve, contrasts, 0.3 * (24 / pieces) ** 1.5 * shorter, least=0.004 * shorter),
             Roughness.of_each(self.rounding, 0.1, least=0.001),
             Roughness.of_each(self.trends, 0.3, least=0.005),
             Roughness.of_each(self.bends, 0.3, least=0.005),
@@ -103,7 +105,7 @@ def starting_point(data: Histograms, everybody: CountFit | None = None) -> Count
         mean[BEHAVIOUR], sd[BEHAVIOUR] = Behaviour(log_reach=np.log(grid.span / 15)), _PRIOR_SD
         contrasts, shares = design.spline.contrasts(3), (data.totals.sum(axis=0) + 0.5) / data.sizes.sum()
         logs = np.append(np.log(shares * grid.step / grid.widths), np.zeros(len(contrasts)))
-        mean[design.curve] = np.linalg.lstsq(np.vstack([design.basis[0, :, design.curve], 10 * contrasts]), logs)[0]
+        mean[design.curve] = np.linalg.lstsq(np.vstack([design.basis[0, :, design.curve], 100 * contrasts]), logs)[0]
     mean[design.sizes] = np.log(data.sizes + 0.01 * data.design_effects.mean())
 
     def for_behaviour(others: float, own: Behaviour) -> Array:
@@ -115,7 +117,7 @@ def starting_point(data: Histograms, everybody: CountFit | None = None) -> Count
         Prior.independent(mean, sd, design.roughness()),
         free=design.free(()),
         # A reach within one cell, or a sigma far past the reach, leaves no trace of its own.
-        lowest=for_behaviour(-np.inf, Behaviour(0, 1e-3, np.log(grid.step), 0.04, -4, 0, 0.01)),
+        lowest=for_behaviour(-np.inf, Behaviour(0, 1e-3, np.log(grid.step), 0.04, -4, 0, 0.001)),
         highest=for_behaviour(np.inf, Behaviour(0.9995, 1, np.log(grid.longest_reach), 1.2, 0.3, 0.7, 1.5)),
         max_step=for_behaviour(np.inf, Behaviour(*[0.5] * len(Behaviour._fields))),
     ).at(mean)
