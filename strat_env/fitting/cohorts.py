@@ -21,6 +21,9 @@ from strat_env.model.loss import Loss
 
 # How many people the curve's chance at the last cell counts for, against a tail's own outcomes.
 _TAIL_PRIOR = 20
+# A hole shows how many game at its own scores only. This is the deviation of the change in the log of that share over
+# the bulk of the scores.
+_TREND_SD = 0.7
 
 
 @dataclass(frozen=True)
@@ -47,19 +50,21 @@ class Cohort:
     """One group's people to come, in one fit. The arrays are by true cell, with the two tails.
 
     `chances` has the chance of a good outcome for everyone and for those who game, and `stakes` what a bad outcome
-    loses and a good one earns. `selection` and `improvement` are those of `Chances`.
+    loses and a good one earns. `gamers` is the share who game over the behaviour's, which holds in the old holes.
+    `selection` and `improvement` are those of `Chances`.
     """
 
     behaviour: Behaviour
     people: Array
     chances: Array
+    gamers: Array
     stakes: Array
     selection: float
     improvement: float
 
     @classmethod
-    def of(cls, applicants: Applicants, odds: Chances, stakes: Array, periods: Array) -> "Cohort":
-        """`periods` marks those that stand for the people to come."""
+    def of(cls, applicants: Applicants, odds: Chances, stakes: Array, periods: Array, trend: float = 0.0) -> "Cohort":
+        """`periods` marks those that stand for the people to come. `trend` is that of the log of the share who game."""
         data, people = odds.counts.data, applicants.people[periods]
         chances = np.pad(np.dstack([odds.of_all, odds.of_gamers])[periods], [(0, 0), (1, 1), (0, 0)], mode="edge")
         tails = data.tails[periods]
@@ -69,7 +74,13 @@ class Cohort:
         )
         chances[:, [0, -1]] += surplus[..., None]
         mean = np.average(chances, axis=0, weights=np.dstack([people, people]) + 1e-300).clip(1e-9, 1 - 1e-9)
-        return cls(applicants.behaviour, people.sum(axis=0), mean, stakes, odds.selection, odds.improvement)
+        scaled = (data.grid.middles - data.grid.median) / (data.grid.bulk + data.grid.step)
+        # Where more are good risks, more game if good risks game more.
+        rates = (1 + np.expm1(odds.selection) * odds.of_all) * np.exp(trend * scaled)
+        leaving = odds.counts.leaving + 1e-300
+        gamers = np.pad(rates[periods].mean(axis=0), 1, mode="edge") / np.average(rates, weights=leaving)
+        gamers = np.minimum(gamers, 1 / max(applicants.behaviour.strategic, 1e-9))
+        return cls(applicants.behaviour, people.sum(axis=0), mean, gamers, stakes, odds.selection, odds.improvement)
 
     def worsened(self, log_odds: Array | float) -> "Cohort":
         """Returns these people with the log odds of a good outcome lower by this much, in each cell or in all."""
@@ -128,7 +139,8 @@ class Fitting:
             applicants[1:], odds.refits(self.rng, len(self.shifts)), self.shifts, strict=True
         ):
             stakes = np.column_stack([amount.by_cell(self.rng) for amount in amounts])
-            refits.append(Cohort.of(own, chances, stakes, self.history.periods.latest).worsened(shift))
+            cohort = Cohort.of(own, chances, stakes, self.history.periods.latest, self.rng.normal(0, _TREND_SD))
+            refits.append(cohort.worsened(shift))
         return Part(bunching, applicants, odds, np.column_stack([amount.by_cell() for amount in amounts]), refits)
 
     def _amounts(self, chances: Chances, members: Array | slice, outcome: int) -> Amounts:

@@ -123,7 +123,8 @@ def _curves(cohorts: World, grid: Grid, nodes: Array, in_money: bool) -> _Improv
         # For one person, and then for one who games: the chances of a bad and a good outcome, and their stakes.
         outcomes = np.dstack([1 - cohort.chances, cohort.chances])
         each = np.dstack([outcomes, outcomes * cohort.stakes[:, None]])
-        running = np.cumsum(cohort.people[:, None, None] * each, axis=0) / everybody
+        people = np.column_stack([cohort.people, cohort.people * cohort.gamers])
+        running = np.cumsum(people[..., None] * each, axis=0) / everybody
         # With straight lines between the edges, the best cut-off would always lie on one.
         smooth = PchipInterpolator(grid.all_edges, np.pad(running, [(1, 0), (0, 0), (0, 0)]))
         below, gamers_below = smooth(np.clip(nodes, *grid.tail_ends)).swapaxes(0, 1)

@@ -1,7 +1,7 @@
 """The chance of a good outcome by true score, from the outcomes that were recorded by reported score.
 
-The log odds are a spline, whose level and slope may drift from period to period. Those who game may differ from
-others with their score, by a log odds ratio called the *selection*. A move may be real, with the chance `improvement`:
+The log odds are a spline, whose level and slope may drift from period to period. Good risks may game more or less
+often than bad ones, by a factor whose log is the *selection*. A move may be real, with the chance `improvement`:
 the mover then fares like gamers whose true score is where it landed. If only the accepted have outcomes, the heap
 shows one mixture of the two. So there are three *accounts* of the moves, and each is fitted and weighed.
 """
@@ -25,7 +25,7 @@ SELECTION, IMPROVEMENT = -2, -1
 # middle one's share is fitted.
 NONE_REAL, SOME_REAL, ALL_REAL = range(3)
 _IMPROVEMENTS, _PRIOR_WEIGHTS = (0.0, 0.5, 1.0), np.array([0.5, 0.2, 0.3])
-_SELECTION_SD, _IMPROVEMENT_SD = 1.5, 0.3
+_SELECTION_SD, _IMPROVEMENT_SD = 1.0, 0.3
 _PRICE_OF_IMPROVEMENT = 5.0  # in log likelihood
 _TINY = 1e-7
 
@@ -44,22 +44,14 @@ class Chances:
         self.basis, self.counts = basis, counts
         self.selection, self.improvement = parameters[[SELECTION, IMPROVEMENT]].tolist()
         self.of_all = expit(basis @ parameters[:SELECTION]).clip(_TINY, 1 - _TINY)
-        self._gamers = np.clip(counts.behaviour.strategic, 1e-3, 1 - 1e-3)
-        self.of_gamers = _joint_share(self._gamers, self.of_all, np.exp(self.selection)) / self._gamers
+        self.of_gamers = expit(logit(self.of_all) + self.selection)
         self.means = self._reported(self.of_all[..., None], self.of_gamers[..., None])[..., 0].clip(_TINY, 1 - _TINY)
 
     def jacobian(self) -> Array:
-        good, gamers = self.of_all, self._gamers
-        both = gamers * self.of_gamers
-        # The log odds ratio of a table with fixed margins changes by the sum of one over each of its four shares.
-        inverses = 1 / np.maximum([both, gamers - both, good - both, 1 - gamers - good + both], 1e-15)
-        by_selection = 1 / (gamers * inverses.sum(axis=0))
-        of_all = (good * (1 - good))[..., None] * self.basis
-        of_gamers = (by_selection * inverses[2:].sum(axis=0))[..., None] * of_all
-        padded = np.pad(of_all, [(0, 0), (0, 0), (0, 1)])
-        by_the_rest = self._reported(padded, np.dstack([of_gamers, by_selection]))
-        ends = [self._reported(good[..., None], self.of_gamers[..., None], improvement) for improvement in (0, 1)]
-        return np.dstack([by_the_rest, ends[1] - ends[0]])
+        of_all = (self.of_all * (1 - self.of_all))[..., None] * np.pad(self.basis, [(0, 0), (0, 0), (0, 1)])
+        of_gamers = (self.of_gamers * (1 - self.of_gamers))[..., None] * np.dstack([self.basis, np.ones_like(self.of_all)])
+        ends = [self._reported(self.of_all[..., None], self.of_gamers[..., None], real) for real in (0, 1)]
+        return np.dstack([self._reported(of_all, of_gamers), ends[1] - ends[0]])
 
     def _reported(self, of_all: Array, of_gamers: Array, improvement: float | None = None) -> Array:
         """Returns the mean in each reported cell. That is linear in the chances, so derivatives pass through too."""
@@ -70,12 +62,6 @@ class Chances:
             sums[period] -= (1 - moves.staying[:, None]) * people * gamers
             sums[period] += (1 - real) * moves.arriving(people * gamers) + real * gamers * moves.arriving(people)
         return sums / (counts.reported[..., None] + 1e-100)
-
-
-def _joint_share(first: float, second: Array, odds_ratio: float) -> Array:
-    """Returns the share who have both of two traits, from each one's share and their odds ratio (Plackett, 1965)."""
-    middle, product = 1 + (odds_ratio - 1) * (first + second), odds_ratio * first * second
-    return 2 * product / (middle + np.sqrt(np.maximum(middle**2 - 4 * (odds_ratio - 1) * product, 0)))
 
 
 @dataclass(frozen=True)
@@ -153,8 +139,8 @@ def _starting_point(counts: Expectation, everybody: Odds | None) -> Point[Chance
         partial(Chances, np.dstack(parts), counts),
         Proportions(ratio(data.people[..., GOOD], data.known), data.known / data.design_effects * data.used),
         Prior.independent(mean, ending(curves_sd, _SELECTION_SD, _IMPROVEMENT_SD), roughness),
-        lowest=ending(-np.inf, -8, 0),
-        highest=ending(np.inf, 8, 1),
+        lowest=ending(-np.inf, -5, 0),
+        highest=ending(np.inf, 5, 1),
     ).at(mean)
 
 

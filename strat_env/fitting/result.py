@@ -53,7 +53,7 @@ class HeapOutcomes:
     """The share of good outcomes: among those who crossed, at the scores that they left, and where they landed.
 
     improvement: the share of moves that are real. It is `improvement_detected` if the outcomes rule out that none is.
-    selection: the odds of a good outcome for those who game, over those of others with the same true score.
+    selection: how many times as often a good risk games as a bad one with the same true score.
     """
 
     observed: float

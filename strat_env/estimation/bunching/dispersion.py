@@ -42,7 +42,7 @@ def cell_factors(fit: CountFit, noise: Array) -> Array:
     `noise` is standard normal by cell for a refit, and 0 for the best fit.
     """
     expected, data, dispersion = fit.prediction, fit.prediction.data, dispersion_of(fit).max(axis=0)
-    stayed = expected.scales * [moves.staying for moves in expected.moves] * expected.people
+    stayed = expected.scales * expected.people - expected.leaving / data.design_effects
     means, seen, stayed = ((counts * data.used).sum(axis=0) for counts in (expected.means, data.observed, stayed))
     # The surplus is put down to the cell's own people, as far as they are many enough to account for it.
     surplus = ratio(seen - means, np.maximum(stayed, means / 2))

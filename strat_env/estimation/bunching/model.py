@@ -79,6 +79,11 @@ class Expectation:
         self.reported = np.array([moves.reported(own) for moves, own in zip(self.moves, self.people, strict=True)])
         self.means = self.scales * self.reported + 1e-9
 
+    @property
+    def leaving(self) -> Array:
+        """The number of people who move away from each true cell."""
+        return self.sizes[:, None] * self.people * [1 - moves.staying for moves in self.moves]
+
     def jacobian(self) -> Array:
         design = self.design
         jacobian = np.zeros((*self.means.shape, design.size))
