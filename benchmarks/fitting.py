@@ -1,91 +1,125 @@
 """Checks `fit` on simulated loan books whose truth is known.
 
-python benchmarks/fitting.py [gamed] [ungamed] [speed] [--books N] [--rows N] [--first-seed N]
+python benchmarks/fitting.py [advice] [behaviour] [speed] [--books N] [--rows N] [--first-seed N]
 """
 
 import argparse
+import resource
+import subprocess
 import sys
-import time
+import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-import strat_env as se
-
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from books import BEHAVIOURS, SHAPES, Book
+from lenders import ODDS, POPULATIONS, REACHES, Lender
 
-FIGURES = ("crossed", "reach", "rational_share", "recommended_threshold", "gain")
-SCORES = {"continuous": {"whole": False}, "whole": {}, "comb-like": {"comb": 0.3}}
+YEARS = {"worsening": ((-20, 15, -15), (20, 0, 0), (0, -15, 20)), "improving": ((0, -10, 15), (0, 0, 5), (0, 10, -10))}
+# A book takes one entry of each, where the first is twice as likely as each other.
+TRAITS = {
+    "who games": {
+        "all alike": {},
+        "good risks more": {"gamers": (0.2, 0.6)},
+        "bad risks more": {"gamers": (0.6, 0.3)},
+        "higher scores more": {"gamers": (0.35, 0.35), "keenness": 1.8},
+        "nobody": {"gamers": (0, 0)},
+    },
+    "moves": {"not real": {}, "half real": {"real": 0.5}, "real": {"real": 1}},
+    "landing": {"on it": {}, "past it": {"overshoot": 12}, "evenly past it": {"overshoot": 6, "overshoots": "uniform"}},
+    "overrides": {"none": {}, "blind": {"overrides": 0.05, "skill": 0}, "skilled": {"overrides": 0.05}},
+    "young loans": {"none": {}, "blank": {"young": "blank"}, "repaid so far": {"young": "repaid"}},
+    "years": {"one": {}} | {name: {"years": years} for name, years in YEARS.items()},
+    "population": {name: {"population": name} for name in POPULATIONS},
+    "odds": {name: {"odds": name} for name in ODDS},
+    "reaches": {name: {"reaches": name} for name in REACHES},
+}
 
 
-def drawn(seed, **given):
-    """The shapes take turns. The cut-off, the reach and the score at which the odds are even are drawn."""
+def lender_row(seed, rows):
     rng = np.random.default_rng([2, seed])
-    cutoff = int(rng.integers(610, 681))
-    shape, reach, even = list(SHAPES)[seed % len(SHAPES)], rng.uniform(15, 35), cutoff + rng.uniform(-10, 25)
-    return Book(shape, cutoff=cutoff, reach=reach, even=even, seed=seed, **given)
-
-
-def gamed_book(seed, rows):
-    behaviour, scores = list(BEHAVIOURS)[1 + seed // 5 % 4], list(SCORES)[seed % 3]
-    book = drawn(seed, rows=rows, behaviour=behaviour, only_accepted_outcomes=bool(seed // 20 % 2), **SCORES[scores])
-    found, truth = book.fit(), book.truth
-    cutoffs = np.arange(500, 800, 1 if book.whole else 0.25)
-    risks, risk = truth.risk(cutoffs), truth.risk(found.recommended_threshold.estimate)
-    true = book.crossed, book.reach, BEHAVIOURS[behaviour][0], cutoffs[risks.argmin()], truth.risk(book.cutoff) - risk
-    row = {
-        "scores": scores,
-        "behaviour": behaviour,
-        "shape": book.shape,
-        "outcomes": "accepted" if book.only_accepted_outcomes else "all",
-        "detected": found.gaming_detected,
-        "reach error": abs(found.reach.estimate / book.reach - 1) if found.reach else 1,
-        "crossed error": abs(found.crossed.estimate - book.crossed),
-        "regret": max(risk - risks.min(), 0),
-        "regret of keeping": truth.risk(book.cutoff) - risks.min(),
+    row = {trait: str(rng.choice([next(iter(kinds)), *kinds])) for trait, kinds in TRAITS.items()}
+    settings = {key: value for trait, kind in row.items() for key, value in TRAITS[trait][kind].items()}
+    drawn = {"cutoff": int(rng.integers(590, 651)), "reach": rng.uniform(10, 45), "even": rng.uniform(545, 575)}
+    lender = Lender(rows=rows, seed=seed, **settings, **drawn)
+    found, profits = lender.fit(period="year" if len(lender.years) > 1 else None), lender.profits
+    cutoff, gain = found.recommended_threshold, found.gain
+    return row | {
+        "provisional": bool(found.trial and found.trial.is_needed),
+        "loss": lender.regret(cutoff.estimate),
+        "loss of keeping": lender.regret(lender.cutoff),
+        "cut-off covered": cutoff.low <= profits.idxmax() <= cutoff.high,
+        "gain covered": gain.low <= profits[cutoff.estimate] - profits[lender.cutoff] <= gain.high,
     }
-    for name, value in zip(FIGURES, true, strict=True):
-        figure = getattr(found, name)
-        row[name] = bool(figure and figure.low <= value <= figure.high)
-    return row
 
 
-def gamed(seeds, rows):
-    books = pd.DataFrame([gamed_book(seed, rows) for seed in seeds], index=seeds)
-    targets = {"reach error": 0.1, "crossed error": 0.01, "regret": 0.001}
-    for name, target in targets.items():
-        books[f"{name} < {target}"] = books[name] < target
-    print(books.groupby("scores")[[*targets, "regret of keeping"]].agg(["median", "max"]).T.to_string(), end="\n\n")
-    print("The share of books that meet each target, and in which each 95% interval covers the truth:")
-    shares = books.select_dtypes(bool)
-    kinds = [shares.groupby(books[kind]).mean() for kind in ("scores", "outcomes", "behaviour", "shape")]
-    print(pd.concat([shares.mean().to_frame("every book").T, *kinds]).round(3).to_string(), end="\n\n")
-    return books
+def advice(seeds, rows):
+    """Books that the model did not make. A loss is a share of the best profit."""
+    books = pd.DataFrame([lender_row(seed, rows) for seed in seeds], index=seeds)
+
+    def summary(own):
+        firm = own[~own.provisional]
+        counts = {"books": len(own), "provisional": own.provisional.sum(), "firm, over 2%": (firm.loss > 0.02).sum()}
+        losses = {"median loss": firm.loss.median(), "worst loss": firm.loss.max()}
+        return counts | losses | own[["cut-off covered", "gain covered"]].mean().to_dict()
+
+    parts = {"every book": books} | {f"{trait}: {kind}": own for trait in TRAITS for kind, own in books.groupby(trait)}
+    print(pd.DataFrame({name: summary(own) for name, own in parts.items()}).T.round(4).to_string(), end="\n\n")
+    print(f"Keeping the old cut-off loses {books['loss of keeping'].median():.1%} at the median. Provisional or poor:")
+    print(books[books.provisional | (books.loss > 0.02)].round(3).to_string(), end="\n\n", flush=True)
 
 
-def ungamed(seeds, rows):
-    for name, scores in SCORES.items():
-        books = (drawn(seed, rows=rows, behaviour="nobody", **scores) for seed in seeds)
-        flagged = [book.fit(label=None, resamples=20).gaming_detected for book in books]
-        print(f"Nobody gamed, {name} scores: {sum(flagged)} of {len(flagged)} books were flagged")
+def book_row(seed, rows):
+    rng, scores = np.random.default_rng([2, seed]), ["continuous", "whole", "comb-like"][seed % 3]
+    book = Book(
+        list(SHAPES)[seed % len(SHAPES)],
+        list(BEHAVIOURS)[1 + seed // 5 % 4],
+        reach=rng.uniform(15, 35),
+        cutoff=int(rng.integers(610, 681)),
+        rows=rows,
+        whole=scores != "continuous",
+        comb=0.3 if scores == "comb-like" else 0,
+        seed=seed,
+    )
+    found = book.fit(label=None)
+    reach, crossed = found.reach, found.crossed
+    return {
+        "scores": scores,
+        "detected": found.gaming_detected,
+        "reach within 10%": bool(reach and abs(reach.estimate / book.reach - 1) < 0.1),
+        "crossed within 0.01": abs(crossed.estimate - book.crossed) < 0.01,
+        "reach covered": bool(reach and reach.low <= book.reach <= reach.high),
+        "crossed covered": crossed.low <= book.crossed <= crossed.high,
+    }
 
 
-def speed(seeds, _):
-    frame = drawn(seeds[0], rows=1_000_000, whole=False).frame
-    start = time.process_time()
-    se.fit(frame, score="score", cutoff=drawn(seeds[0]).cutoff, label="repaid")
-    print(f"A million rows, with intervals: {time.process_time() - start:.1f} CPU seconds")
+def behaviour(seeds, rows):
+    """Books whose people respond as the model has it, so that they have a true reach."""
+    books = pd.DataFrame([book_row(seed, rows) for seed in seeds]).assign(books=1)
+    print(books.groupby("scores").sum().T.to_string(), end="\n\n", flush=True)
+
+
+def speed(*_):
+    """The whole command, from a file of a million rows to the page."""
+    lender = Lender(rows=1_000_000, gamers=(0.2, 0.6), overrides=0.05, young="blank", years=YEARS["worsening"])
+    with tempfile.TemporaryDirectory() as folder:
+        lender.frame.to_csv(f"{folder}/book.csv", index=False)
+        flags = "--score score --cutoff cutoff --label repaid --gain 1000 --loss 6000 --age months --matures-at 24"
+        command = [sys.executable, "-m", "strat_env", "fit", "--data", "book.csv", *flags.split(), "--quiet"]
+        subprocess.run([*command, "--period", "opened", "--out", "out"], cwd=folder, check=True, capture_output=True)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"A million rows: {used.ru_utime + used.ru_stime:.1f} CPU seconds and {used.ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (gamed, ungamed, speed)}
+    parts = {part.__name__: part for part in (advice, behaviour, speed)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--books", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=50_000)
+    parser.add_argument("--rows", type=int, default=60_000)
     parser.add_argument("--first-seed", type=int, default=1000, help="lower seeds were used in development")
     given = parser.parse_args()
     warnings.simplefilter("ignore")

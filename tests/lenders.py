@@ -33,6 +33,7 @@ class Lender:
     """Only the accepted get an outcome.
 
     gamers: the share who game, of those who would default and of those who would repay.
+    keenness: how many times as many game for each 100 points by which their score is higher than 600.
     real: the share of moves that improve the mover.
     overrides: the share of decisions that underwriters reverse. They see a signal of the outcome, with this `skill`.
     trial: the share of the declined who are accepted at random.
@@ -45,6 +46,7 @@ class Lender:
     even: float = 560
     cutoff: int = 620
     gamers: tuple[float, float] = (0.5, 0.5)
+    keenness: float = 1
     reach: float = 30
     reaches: str = "equal"
     overshoot: float = 0
@@ -72,7 +74,11 @@ class Lender:
         cutoff, true = self.cutoff + raised, POPULATIONS[self.population].rvs(self.rows, random_state=rng) + shifted
         good = rng.random(self.rows) < self.chance(true, worse)
         reach = self.reach * REACHES[self.reaches].rvs(self.rows, random_state=rng)
-        moves = (rng.random(self.rows) < np.take(self.gamers, good)) & (true < cutoff) & (cutoff - true <= reach)
+        moves = (
+            (rng.random(self.rows) < np.take(self.gamers, good) * self._keen(true))
+            & (true < cutoff)
+            & (cutoff - true <= reach)
+        )
         past = self.overshoot * OVERSHOOTS[self.overshoots].rvs(self.rows, random_state=rng)
         score = np.where(moves, cutoff + past, true)
         good |= rng.random(self.rows) < self._turning(true, score, worse)
@@ -90,6 +96,9 @@ class Lender:
         columns = {"score": np.floor(score), "repaid": np.where(accepted, repaid, np.nan), "cutoff": cutoff}
         return pd.DataFrame(columns | {"opened": days, "year": 2021 + year, "months": months})
 
+    def _keen(self, scores):
+        return np.minimum(self.keenness ** ((scores - 600) / 100), 1 / max(*self.gamers, 1e-9))
+
     def _turning(self, origin, landing, worse):
         """The chance that a move turns someone who would default into someone who repays."""
         before = self.chance(origin, worse)
@@ -105,7 +114,7 @@ class Lender:
         pasts = self.overshoot * OVERSHOOTS[self.overshoots].ppf((np.arange(8) + 0.5) / 8)
         turning = np.mean([self._turning(true, cutoffs + past, worse) for past in pasts], axis=0)
         of_movers = self.gamers[1] * good * GAIN + self.gamers[0] * (1 - good) * (turning * (GAIN + LOSS) - LOSS)
-        able = REACHES[self.reaches].sf((cutoffs - true) / self.reach)
+        able = self._keen(true) * REACHES[self.reaches].sf((cutoffs - true) / self.reach)
         each = np.where(true > cutoffs, good * (GAIN + LOSS) - LOSS, able * of_movers)
         return pd.Series(each @ people, cutoffs.ravel())
 

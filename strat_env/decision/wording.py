@@ -174,7 +174,10 @@ def comparison(decision: Decision) -> Table:
 
     def figures(of: dict[str, Estimate], signed: bool = False) -> list[str]:
         """A row has one number of digits, so that its difference can be checked."""
-        return [figure_text(decision, name, of[name].estimate, signed=signed, like=_best_known(decision, name)) for name in names]
+        return [
+            figure_text(decision, name, of[name].estimate, signed=signed, like=_best_known(decision, name))
+            for name in names
+        ]
 
     if decision.current:
         columns["Current"] = [cutoff_text(decision, decision.terms.current), *figures(decision.current)]

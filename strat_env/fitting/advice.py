@@ -19,6 +19,7 @@ from strat_env.fitting.odds import ALL_REAL, NONE_REAL
 from strat_env.fitting.outcomes import Unseen
 from strat_env.fitting.result import Alternative, Sensitivity, Trial
 from strat_env.model.loss import Loss
+from strat_env.model.scenario import Scenario
 
 # An account of the moves with less weight than this is ruled out by the outcomes.
 _LEAST_WEIGHT = 0.01
@@ -40,10 +41,7 @@ class Advice:
         self.terms = terms if terms.current is not None else replace(terms, current=history.own(history.cutoffs[-1]))
         self.floor = _lowest_seen(whole)
         self.worlds = self._worlds()
-        likeliest, latest = int(np.argmax(self.weights)), history.periods.latest
-        pooled = whole.cohort(likeliest, latest).worsened(history.unseen.shift(Unseen.MEAN))
-        cohorts = dict(zip(groups, self.worlds[likeliest], strict=True))
-        self.scenario = scenario_of(pooled, cohorts, history.grid, history.sign, loss)
+        self.scenario, latest = self._scenario(loss), history.periods.latest
         people = float(history.records.masses[latest[history.records.periods]].sum())
         decimals = decimals_of(history.records.scores)
         self._forecast = partial(
@@ -108,6 +106,19 @@ class Advice:
             extrapolated_gain=forgone,
             is_needed=self._is_unseen(self._named[0]) or forgone > _WORTH_A_TRIAL * abs(float(curves.profit[0])),
         )
+
+    def _scenario(self, loss: Loss) -> Scenario:
+        """A scenario has no real moves. It tells good risks from bad ones among the gamers only if the data do."""
+        history = self.history
+
+        def cohort_of(part: Part) -> Cohort:
+            assert part.odds is not None
+            account = int(np.argmax(self.weights)) if part.odds.improvement_detected else NONE_REAL
+            cohort = part.cohort(account, history.periods.latest).worsened(history.unseen.shift(Unseen.MEAN))
+            return cohort if part.odds.shows_selection(account) else replace(cohort, selection=0.0)
+
+        cohorts = {name: cohort_of(part) for name, part in self.groups.items()}
+        return scenario_of(cohort_of(self.whole), cohorts, history.grid, history.sign, loss)
 
     def _is_unseen(self, cutoff: float) -> bool:
         return bool(self.floor is not None and self.history.grid.possible(np.array(cutoff)) < self.floor)

@@ -15,6 +15,7 @@ from strat_env.model.histogram import HistogramPopulation
 from strat_env.model.loss import Loss
 from strat_env.model.responses import Noisy, NonStrategic, Rational
 from strat_env.model.scenario import Scenario
+from strat_env.model.shares import ByLabel
 
 # By how much merging cells may change the share of a label that lies below any score.
 _MERGING_ERROR = 5e-5
@@ -58,17 +59,29 @@ def _bends(edges: Array, below: Array) -> list[int]:
 
 def _behaviour(cohort: Cohort) -> dict[str, Any]:
     given = cohort.behaviour
-    rational, noisy = (float(np.floor(share * 1e4) / 1e4) for share in (given.rational, given.noisy))
+    rates = _rates(cohort) if cohort.selection else np.ones(1)
+    rational, noisy = (np.floor(share * rates * 1e4) / 1e4 for share in (given.rational, given.noisy))
     responses = [
         (Rational(), rational),
         (Noisy(short(given.sigma), short(given.margin)), noisy),
-        (NonStrategic(), round(1 - rational - noisy, 4)),
+        (NonStrategic(), np.round(1 - rational - noisy, 4)),
     ]
     return {
-        "responses": [(response, share) for response, share in responses if share > 0],
+        "responses": [
+            (response, ByLabel(*shares.tolist()) if cohort.selection else float(shares[0]))
+            for response, shares in responses
+            if shares.any()
+        ],
         "cost": PowerCost.with_reach(short(given.reach)),
         "benefit_spread": short(given.spread),
     }
+
+
+def _rates(cohort: Cohort) -> Array:
+    """Returns how often bad and good risks game, over the behaviour's share. Each is the same at every score."""
+    outcomes = np.stack([1 - cohort.chances, cohort.chances])
+    rates = np.median(cohort.gamers * outcomes[..., 1] / outcomes[..., 0], axis=1)
+    return np.minimum(rates, 1 / max(cohort.behaviour.strategic, 1e-9))
 
 
 def short(value: float, figures: int = 5) -> float:

@@ -49,7 +49,9 @@ class Chances:
 
     def jacobian(self) -> Array:
         of_all = (self.of_all * (1 - self.of_all))[..., None] * np.pad(self.basis, [(0, 0), (0, 0), (0, 1)])
-        of_gamers = (self.of_gamers * (1 - self.of_gamers))[..., None] * np.dstack([self.basis, np.ones_like(self.of_all)])
+        of_gamers = (self.of_gamers * (1 - self.of_gamers))[..., None] * np.dstack(
+            [self.basis, np.ones_like(self.of_all)]
+        )
         ends = [self._reported(self.of_all[..., None], self.of_gamers[..., None], real) for real in (0, 1)]
         return np.dstack([self._reported(of_all, of_gamers), ends[1] - ends[0]])
 
@@ -97,6 +99,11 @@ class Odds:
     @property
     def improvement_detected(self) -> bool:
         return self.accounts[NONE_REAL].objective > min(fit.objective for fit in self.accounts) + _PRICE_OF_IMPROVEMENT
+
+    def shows_selection(self, account: int) -> bool:
+        """Tells whether, in this account, good and bad risks clearly game at different rates."""
+        fit = self.accounts[account]
+        return bool(abs(fit.parameters[SELECTION]) > 3 * np.sqrt(fit.covariance[SELECTION, SELECTION]))
 
     @property
     def drifts(self) -> bool:

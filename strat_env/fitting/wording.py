@@ -191,6 +191,4 @@ def _on_the_decision(fit: Fit, history: History) -> list[str]:
             "The recommendation counts the real improvement, and the scenario does not. To add it there, set "
             f"dynamics.improvement to {fit.heap.improvement.estimate:.2f} and choose a turnover."
         )
-    elif fit.heap and abs(fit.heap.observed - fit.heap.of_origin) > 0.02:
-        found.append("The recommendation counts that those who game differ from the others. The scenario does not.")
     return found

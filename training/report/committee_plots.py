@@ -58,9 +58,7 @@ def history_plot(period: Period, score: str) -> bytes:
         if period.cutoff is not None:
             for axes, label in ((people, f"cut-off ({period.cutoff:.10g})"), (misfit, None)):
                 axes.axvline(period.cutoff, color=style.ORANGE, linewidth=0.8, linestyle=":", label=label, zorder=0)
-        people.set(
-            ylabel="people at each score" if usual == 1 else f"people per {usual:.3g} points", ylim=(0, None)
-        )
+        people.set(ylabel="people at each score" if usual == 1 else f"people per {usual:.3g} points", ylim=(0, None))
         people.set_title(style.short(period.name, 40))
         _cut_spike(people, middles, period.observed * scale, float((period.ungamed * scale).max()))
         misfit.set(xlim=_bulk(period), xlabel=style.short(score, 40), ylabel="misfit", ylim=(-reach, reach))

@@ -140,7 +140,10 @@ def _bands(fit: Fit, score: str) -> Section:
     names = [" to ".join(dict.fromkeys(f"{end:.6g}" for end in (band.low, band.high))) for band in fit.bands]
     rows = [[name, *_rates(band)] for name, band in zip(names, fit.bands, strict=True)]
     plot = Plot("The observed and the fitted bad rate of each band", partial(bad_rate_plot, fit.bands, names, score))
-    table, caption = Table(["Scores", "Outcomes", "Bad rate", "Fitted"], rows), "The bars show how far chance alone goes."
+    table, caption = (
+        Table(["Scores", "Outcomes", "Bad rate", "Fitted"], rows),
+        "The bars show how far chance alone goes.",
+    )
     return Section("Bad rates, by score", table=table, plots=[plot], caption=f"{caption} All periods are counted.")
 
 

@@ -65,7 +65,7 @@ def estimate(data: Histograms, everybody: Bunching | None = None, level: float =
     starts, usual = _starts(ungamed), everybody.family if everybody else NOBODY_MOVES
     if everybody and usual:
         starts.append(everybody.best.prediction.behaviour)
-    leader, _ = richest_fit(ungamed, starts)
+    leader = _over_all_reaches(richest_fit(ungamed, starts)[0])
     fits = {family: _family_fit(leader, _start_of(family, leader), family) for family in FAMILIES}
     family = min(fits, key=lambda family: fits[family].objective + len(family) / 2)
     leader, dispersion = _settled(fits[family], family, rounds=2)
@@ -114,6 +114,24 @@ def _starts(ungamed: CountFit) -> list[Behaviour]:
     thirds = np.argsort([behaviour.reach for behaviour in behaviours]).reshape(3, -1)
     best = [third[np.argmax(matches.scores[third])] for third in thirds]
     return [behaviours[at]._replace(strategic=np.clip(matches.shares[at], 0.05, 0.7)) for at in best]
+
+
+def _over_all_reaches(leader: CountFit) -> CountFit:
+    """Tries reaches far from the leader's. A wide and shallow hole shows only once the dispersion is known."""
+    given, grid, tries = leader.prediction.behaviour, leader.prediction.grid, []
+    for reach in np.geomspace(2 * grid.step, grid.longest_reach, 12):
+        ratio = given.reach / reach
+        start = given._replace(
+            strategic=min(given.strategic * ratio**0.3, 0.9),
+            log_reach=np.log(reach),
+            spread=0.15,
+            log_blur=given.log_blur + np.log(ratio),
+            caution=given.caution * ratio,
+            excess=given.excess * ratio,
+        )
+        tries.append(maximise(with_behaviour(leader, start), tolerance=0.5, steps=3))
+    other = maximise(min(tries, key=_objective), tolerance=0.1)
+    return _settled(other, Behaviour._fields, rounds=1)[0] if other.objective < leader.objective - 1 else leader
 
 
 def _start_of(family: Family, leader: CountFit) -> CountFit:
