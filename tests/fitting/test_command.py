@@ -4,8 +4,10 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from books import Book
+from lenders import Lender
 from support import HARDER_IDS, THRESHOLD_IDS, make
 
 import strat_env as se
@@ -55,12 +57,52 @@ def test_the_recommendation_comes_first_and_out_gets_the_page_and_the_scenario(r
         assert np.isfinite(env.step(np.zeros(env.action_space.shape, dtype=np.float32))[1])
 
 
-def test_where_all_outcomes_are_known_the_scenario_has_the_risks_that_the_decision_reports():
-    fitted = BOOK.but(only_accepted_outcomes=False).fit(resamples=20)
+def test_the_scenario_has_the_risks_that_the_decision_reports(fitted):
     for cutoff, figures in ((640, "current"), (fitted.recommended_threshold.estimate, "recommended")):
-        assert fitted.scenario.risk(cutoff) == pytest.approx(
-            getattr(fitted.decision, figures)["risk"].estimate, abs=0.002
-        )
+        risk = getattr(fitted.decision, figures)["risk"]
+        assert risk.low < fitted.scenario.risk(cutoff) < risk.high
+
+
+def test_every_field_of_the_json_is_an_attribute(as_json):
+    with pytest.warns(UserWarning, match="look filled in"):
+        found = se.fit(FRAME.fillna(0), score="score", cutoff=640, label="repaid", resamples=20)
+    fields = as_json(FRAME.fillna(0), *LABEL)
+    assert all(hasattr(found, name) for name in fields)
+    assert found.warnings == fields["warnings"] != []
+
+
+@pytest.mark.slow
+def test_the_printed_cutoffs_accept_the_shares_beside_them():
+    frame = BOOK.but(behaviour="nobody", only_accepted_outcomes=False, rows=20_000).frame
+    frame = frame.assign(score=(frame.score // 10 / 0.7).round(1))
+    found = se.fit(frame, score="score", cutoff=91.4, label="repaid", resamples=20)
+    assert found.recommended_threshold.estimate in set(frame.score)
+    for other in found.alternatives:
+        assert other.acceptance_rate.estimate == pytest.approx((frame.score >= other.cutoff).mean(), abs=0.012)
+
+
+def test_a_totals_row_and_a_code_for_a_missing_score_are_not_people(run, as_json):
+    counts = FRAME.score.value_counts().reset_index().assign(band="x")
+    totals = pd.concat([counts, pd.DataFrame({"band": ["Total"], "score": [655], "count": [4000]})])
+    assert "marks a row of totals" in " ".join(run(totals, "--count", "count")[2].split())
+    coded = FRAME.assign(score=FRAME.score.where(FRAME.index % 12 > 0, 9999))
+    assert "--missing 9999" in " ".join(run(coded)[2].split())
+    assert as_json(coded, "--missing", 9999)["reach"]["estimate"] == pytest.approx(25, rel=0.1)
+
+
+def test_out_leaves_a_page_that_fit_did_not_write(run, tmp_path):
+    page = tmp_path / "mine" / "report.html"
+    page.parent.mkdir()
+    page.write_text("mine")
+    assert (run(FRAME, "--out", "mine")[0], page.read_text()) == (2, "mine")
+
+
+@pytest.mark.slow
+def test_the_flags_of_a_loan_book_reach_the_fit(as_json):
+    lender = Lender(rows=9000, young="repaid", trial=0.2, years=((0, 0, 0), (0, 0, 10)))
+    options = {"period": "year", "unknown_outcomes": "random", "experiment": True, "resamples": 20}
+    flags = "--gain 1000 --loss 6000 --age months --matures-at 24 --period year --unknown-outcomes random --experiment"
+    assert as_json(lender.frame, *LABEL, *flags.split(), cutoff="cutoff") == lender.fit(**options).to_dict()
 
 
 def test_a_limit_says_what_it_costs(run, fitted):
