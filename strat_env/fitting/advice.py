@@ -26,8 +26,8 @@ _LEAST_WEIGHT = 0.01
 _FEWEST_SEEN = 10
 # A trial is sized to tell the bad rate within this share of the rate at which a loan breaks even.
 _TRIAL_PRECISION = 0.2
-# The advice is provisional if unseen scores promise more than this share of the profit.
-_WORTH_A_TRIAL = 0.01
+# The advice is provisional if, with this chance, scores that were never accepted would add this share to the profit.
+_CHANCE_OF_MORE, _WORTH_A_TRIAL = 0.2, 0.02
 
 
 class Advice:
@@ -39,16 +39,15 @@ class Advice:
         assert whole.odds is not None
         self.history, self.whole, self.groups, self.weights = history, whole, groups, whole.odds.weights
         self.terms = terms if terms.current is not None else replace(terms, current=history.own(history.cutoffs[-1]))
-        self.floor = _lowest_seen(whole)
+        lowest_accepted, self.floor = _lowest_seen(whole)
         self.worlds = self._worlds()
         self.scenario, latest = self._scenario(loss), history.periods.latest
         people = float(history.records.masses[latest[history.records.periods]].sum())
-        decimals = decimals_of(history.records.scores)
-        self._forecast = partial(
-            Forecast, self.scenario, history.grid, in_money=in_money, people=people, decimals=decimals
+        about = {"in_money": in_money, "people": people, "decimals": decimals_of(history.records.scores)}
+        refits = [self._held(world) for world in zip(*(part.refits for part in groups.values()), strict=True)]
+        self.forecast = Forecast(
+            self.scenario, history.grid, self.worlds, self.weights, refits, lowest_accepted, self.floor, **about
         )
-        refits = list(zip(*(part.refits for part in groups.values()), strict=True))
-        self.forecast = self._forecast(self.worlds, self.weights, refits, self.floor)
         self.decision: Decision = choose(self.forecast, self.terms)
         # The recommended and the current cut-off, on the axis where higher is better.
         self._named = history.sign * np.array([self.decision.threshold.estimate, self.terms.current])
@@ -69,7 +68,7 @@ class Advice:
     def sensitivities(self) -> list[Sensitivity]:
         found = []
         for assumption, worlds, weights in self._assumptions():
-            forecast = self._forecast(worlds, weights, floor=self.floor)
+            forecast = self.forecast.under(worlds, weights)
             try:
                 cutoff = best_cutoff(forecast, self.terms).cutoff
             except ValueError:  # no cut-off meets the terms under this assumption
@@ -85,9 +84,9 @@ class Advice:
         top = history.cutoffs.min()
         if self.floor is None or ends.min() >= top:
             return None
-        hopeful = best_cutoff(self._forecast(self.worlds, self.weights), self.terms).cutoff
+        hopeful = best_cutoff(self.forecast.incautious(), self.terms).cutoff
         curves = self.forecast.curves(np.array([hopeful, self._named[0]]))
-        forgone = float(curves.risk[1] - curves.risk[0])
+        regret = np.quantile(self.forecast.regrets_below(top, self._named[0], self.terms), 1 - _CHANCE_OF_MORE)
         grid, world = history.grid, self.worlds[int(np.argmax(self.weights))]
         # A trial need not go far past the likely best, nor to scores that next to nobody has.
         lowest = max(min(ends.min(), hopeful), min(hopeful, top) - grid.bulk / 6, grid.edges[0])
@@ -103,8 +102,8 @@ class Advice:
             people=people,
             profit=float(people * (earned - lost) / sum(cohort.people[band].sum() for cohort in world)),
             extrapolated_threshold=history.own(hopeful),
-            extrapolated_gain=forgone,
-            is_needed=self._is_unseen(self._named[0]) or forgone > _WORTH_A_TRIAL * abs(float(curves.profit[0])),
+            extrapolated_gain=float(curves.risk[1] - curves.risk[0]),
+            is_needed=self._is_unseen(self._named[0]) or bool(regret > _WORTH_A_TRIAL * abs(curves.profit[0])),
         )
 
     def _scenario(self, loss: Loss) -> Scenario:
@@ -127,9 +126,13 @@ class Advice:
         """Returns a world for each account of the moves."""
         periods, shift = self.history.periods.latest if periods is None else periods, self.history.unseen.shift(unseen)
         return [
-            [part.cohort(account, periods).worsened(shift) for part in self.groups.values()]
+            self._held([part.cohort(account, periods).worsened(shift) for part in self.groups.values()])
             for account in range(len(self.weights))
         ]
+
+    def _held(self, world: World) -> World:
+        floor = self.floor
+        return world if floor is None else [cohort.falling_below(floor, self.history.grid) for cohort in world]
 
     def _assumptions(self) -> Iterator[tuple[str, Sequence[World], Array]]:
         """Yields each assumption in words, with the worlds that it leads to and their weights."""
@@ -163,15 +166,15 @@ def _with_losses(factor: float, cohort: Cohort) -> Cohort:
     return replace(cohort, stakes=cohort.stakes * [factor, 1])
 
 
-def _lowest_seen(whole: Part) -> float | None:
-    """Returns where the known outcomes end, or else the origins of the heap's. None if they reach all the way down."""
+def _lowest_seen(whole: Part) -> tuple[float, float] | tuple[None, None]:
+    """Returns the lowest reported score and the lowest true one with known outcomes, unless those reach all the way."""
     counts = whole.bunching.best.prediction
     data, edges = counts.data, counts.grid.edges
     known = data.known / data.design_effects
     running = known.sum(axis=0).cumsum()
     first = int(np.searchsorted(running, min(_FEWEST_SEEN, running[-1] / 2)))
     if data.observed[:, :first].sum() < max(20, 5 * running[first - 1]):
-        return None
+        return None, None
     moved = (known * (1 - counts.people / counts.reported).clip(0) * data.accepted).sum(axis=1)
     lowest = np.where(moved >= _FEWEST_SEEN, data.cutoffs - counts.behaviour.reach, data.cutoffs)
-    return float(np.nanmin([edges[first], *lowest[known.any(axis=1)]]))
+    return float(edges[first]), float(np.nanmin([edges[first], *lowest[known.any(axis=1)]]))

@@ -12,6 +12,7 @@ from strat_env.arrays import Array
 from strat_env.estimation import maximise
 from strat_env.estimation.bunching.evidence import Matches
 from strat_env.estimation.bunching.families import NOBODY_MOVES, Bunching, Family, estimate, fitted
+from strat_env.estimation.bunching.grid import tallied
 from strat_env.estimation.bunching.model import CountFit, with_data
 from strat_env.estimation.bunching.scan import find_heap, heap_in
 from strat_env.estimation.bunching.surroundings import spikes, used_cells
@@ -20,19 +21,22 @@ from strat_env.fitting.odds import Odds
 from strat_env.fitting.outcomes import YOUNG
 from strat_env.fitting.summary import fitted_and_ungamed
 
-_PRICE_OF_A_STEP = 5.0  # in log likelihood
+_PRICE_OF_A_STEP = 6.0  # in log likelihood
+# Of a cell's people. With fewer on any one score, the cell is the top of a heap or of a peak.
+_LEAST_ON_A_FAVOURITE = 0.15
+# Gaming with a larger p-value than this is too slight to move the advice.
+_CLEARLY_GAMED = 1e-3
+# With a smaller one, the hole is on the declined side.
+_BEYOND_DOUBT = 1e-12
 
 
-def checked_bunching(history: History) -> Bunching:
+def checked_bunching(history: History, all_applicants: bool) -> Bunching:
     """Fits the whole table's counts, without favourite values and the surroundings of other cut-offs."""
     data = history.histograms()
-    favourites = spikes(data) & ~np.isin(history.grid.edges[:-1], history.grid.possible(history.others))
-    for cell in np.flatnonzero(favourites):
-        _warn_of_favourite(history, cell)
-    data = data.only(~favourites)
+    data = data.only(~_favourites(history, spikes(data)))
     bunching = estimate(data.only(used_cells(data, history.others)))
-    turned = _turned(history, bunching)
-    other = None if turned else _other_heap(bunching)
+    _require_upright(history, bunching)
+    other = _other_heap(bunching)
     if other is not None:
         at = history.written(other)
         warnings.warn(
@@ -41,8 +45,11 @@ def checked_bunching(history: History) -> Bunching:
             stacklevel=2,
         )
         bunching = estimate(data.only(used_cells(data, np.append(history.others, other))))
-    for text in filter(None, (turned, _selection(bunching) or _at_a_bound(bunching))):
-        warnings.warn(text, stacklevel=2)
+    doubt = None if all_applicants else _missing_rows(bunching)
+    if doubt and history.fates is not None and bunching.p_value < _CLEARLY_GAMED:
+        raise ValueError(f"{doubt} If the table does hold everyone who applied, say so with --all-applicants.")
+    if caution := doubt or _at_a_bound(bunching):
+        warnings.warn(caution, stacklevel=2)
     return bunching
 
 
@@ -89,15 +96,20 @@ def _turn(history: History) -> str:
     return f"{'leave out' if history.sign < 0 else 'set'} lower_is_better (--lower-is-better)"
 
 
-def _warn_of_favourite(history: History, cell: int) -> None:
-    own = history.records.only(history.grid.place_of(history.records.scores) == cell + 1)
-    values, which = np.unique(own.scores, return_inverse=True)
-    at = history.written(values[np.bincount(which, own.counts).argmax()])
-    warnings.warn(
-        f"there is a heap at {at} with no hole beside it, as when missing scores are filled in with one value. It is "
-        "not taken for gaming, and its rows are left out of the fit.",
-        stacklevel=2,
-    )
+def _favourites(history: History, spiked: Array) -> Array:
+    """Returns which of these cells owe their spike to one score that nobody named, and warns of each."""
+    found = spiked & ~np.isin(history.grid.edges[:-1], history.grid.possible(history.others))
+    for cell in np.flatnonzero(found):
+        own = history.records.only(history.grid.place_of(history.records.scores) == cell + 1)
+        values, people = tallied(own.scores, own.counts)
+        found[cell] = people.max() > _LEAST_ON_A_FAVOURITE * people.sum()
+        if found[cell]:
+            warnings.warn(
+                f"there is a heap at {history.written(values[people.argmax()])} with no hole beside it, as when missing "
+                "scores are filled in with one value. It is not taken for gaming, and its rows are left out of the fit.",
+                stacklevel=2,
+            )
+    return np.asarray(found)
 
 
 def _other_heap(bunching: Bunching) -> float | None:
@@ -125,32 +137,31 @@ def _other_heap(bunching: Bunching) -> float | None:
     return heap.cutoff if stands_out or not is_near else None
 
 
-def _turned(history: History, bunching: Bunching) -> str | None:
+def _require_upright(history: History, bunching: Bunching) -> None:
+    if bunching.p_value < _BEYOND_DOUBT:
+        return
     heap = find_heap(history.records.scores, history.records.counts, lower_is_better=True)
-    if (
-        not heap
-        or heap.p_value > bunching.p_value
-        or np.abs(heap.cutoff - history.cutoffs).min() > 2 * history.grid.step
-    ):
-        return None
-    return (
-        f"the heap at {history.written(heap.cutoff)} has its hole on the better side, as if the score ran the other "
-        f"way. If it does, {_turn(history)}."
-    )
+    if heap and heap.p_value < bunching.p_value and np.abs(heap.cutoff - history.cutoffs).min() <= 2 * history.grid.step:
+        raise ValueError(
+            f"the heap at {history.written(heap.cutoff)} has its hole on the better side, so the score seems to run the "
+            f"other way: {_turn(history)}."
+        )
 
 
-def _selection(bunching: Bunching) -> str | None:
+def _missing_rows(bunching: Bunching) -> str | None:
     """Gaming takes people from near the cut-off and gives them back past it. Missing rows leave a lasting step."""
     if not bunching.family:
         return None
     best, expected = bunching.best, bunching.best.prediction
-    instead, besides = _with_step(best, NOBODY_MOVES), _with_step(best, bunching.family)
+    # Only gaming from far away can pass for a step.
+    is_far = expected.behaviour.reach > expected.grid.bulk / 4
+    step_instead = is_far and _with_step(best, NOBODY_MOVES) < best.objective + _PRICE_OF_A_STEP
     lacks_its_heap = (expected.data.observed < expected.means / 2 - 50)[expected.reported > 2 * expected.people].any()
-    if instead > best.objective and besides > best.objective - _PRICE_OF_A_STEP and not lacks_its_heap:
+    if not (step_instead or lacks_its_heap or _with_step(best, bunching.family) < best.objective - _PRICE_OF_A_STEP):
         return None
     return (
         "the table looks as if some of the declined were missing from it. If they are, the step at the cut-off is "
-        "selection, and these figures overstate the gaming: add those rows, or weigh up the declined (--weight)."
+        "selection, and the gaming is overstated: add those rows, or weigh up the declined (--weight)."
     )
 
 

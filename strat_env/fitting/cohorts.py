@@ -12,6 +12,7 @@ from strat_env.estimation.bunching.behaviour import Behaviour
 from strat_env.estimation.bunching.cells import GOOD, UNKNOWN
 from strat_env.estimation.bunching.dispersion import cell_factors
 from strat_env.estimation.bunching.families import Bunching, estimate
+from strat_env.estimation.bunching.grid import Grid
 from strat_env.estimation.bunching.model import CountFit
 from strat_env.fitting.history import History
 from strat_env.fitting.money import Amounts
@@ -85,6 +86,16 @@ class Cohort:
     def worsened(self, log_odds: Array | float) -> "Cohort":
         """Returns these people with the log odds of a good outcome lower by this much, in each cell or in all."""
         return replace(self, chances=expit(logit(self.chances) - np.reshape(log_odds, (-1, 1))))
+
+    def falling_below(self, floor: float, grid: Grid) -> "Cohort":
+        """Returns these people with log odds that fall, below `floor`, at least half as fast as they rise above it.
+
+        A score ranks risks. Left to itself, a curve that is extrapolated might level off or turn up again.
+        """
+        scores, log_odds = grid.all_edges[1:], logit(self.chances[:, 0])
+        start, end = np.interp([floor, floor + grid.bulk / 2], scores, log_odds)
+        most = start - max(end - start, 0) / grid.bulk * (floor - scores)
+        return self.worsened(np.where(scores < floor, np.maximum(log_odds - most, 0), 0))
 
     @property
     def by_outcome(self) -> Array:

@@ -31,6 +31,10 @@ _OF_THE_TERMS, _OF_THE_OUTCOMES, _OF_THE_ERRORS = (
 )
 _MONEY = ("gain", "loss")
 _OF_THE_ADVICE = (*_OF_THE_TERMS, *_OF_THE_OUTCOMES, *_OF_THE_ERRORS, *_MONEY)
+NO_OWN_RESPONSE = (
+    "fit cannot estimate a response of your own: it knows rational, noisy and non-strategic people. Put yours into "
+    "the `responses` of the scenario that it writes (--out), and give that to `strat-env solve --scenario`."
+)
 
 
 def fit(
@@ -56,6 +60,7 @@ def fit(
     age, matures_at: a column of the loans' ages, and the age from which an outcome is final.
     unknown_outcomes: why many of the accepted have no outcome, which is "random" or "overridden".
     experiment: whether those who were accepted below the cut-off were drawn at random.
+    all_applicants: whether the table is known to hold every declined applicant, though it looks as if it did not.
     current, min_acceptance, max_acceptance, max_burden: as in `decide`. By default the last cut-off is the current one.
     gain, loss: money, each an amount or a column. Or false_accept, false_reject: the weights of the errors.
     """
@@ -80,7 +85,7 @@ def fit(
         with bar:
             task = bar.add_task("Fitting", total=resamples * (1 + len(history.groups)))
             fitting = Fitting(history, loss, resamples, seed, lambda: bar.advance(task))
-            whole = fitting.part(checked_bunching(history))
+            whole = fitting.part(checked_bunching(history, reading.all_applicants))
             if whole.odds:
                 check_odds(history, whole.odds)
             groups = {name: fitting.group(members, whole) for name, members in history.groups.items()} or {"": whole}
@@ -93,6 +98,8 @@ def fit(
 
 def _checked(options: dict[str, Any], label: str | None) -> dict[str, Any]:
     """Returns the options that were given, if they go together."""
+    if options.keys() & {"response", "responses"}:
+        raise ValueError(NO_OWN_RESPONSE)
     checks.keys("option of fit", options, (*_OF_THE_TABLE, *_OF_THE_ADVICE))
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     for name in given:

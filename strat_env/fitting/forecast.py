@@ -4,16 +4,18 @@ Who crosses a cut-off depends only on the distance to it, so on an even lattice 
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.special import logit
 
 from strat_env.arrays import Array
 from strat_env.decision.curves import Curves
 from strat_env.decision.evidence import Evidence, Outlook
+from strat_env.decision.search import excess
+from strat_env.decision.terms import Terms
 from strat_env.estimation.bunching.grid import Grid
 from strat_env.fitting.cohorts import Cohort
 from strat_env.model.scenario import Scenario
@@ -22,6 +24,8 @@ from strat_env.model.scenario import Scenario
 _NODES = 1200
 # The fields of the curves that do not depend on the cut-off.
 _TOTALS = ("shares", "stakes")
+# In standard errors of the gain. It picks about the upper quartile of where the best cut-off may be.
+_CAUTION = 0.67
 # A cohort for each group.
 World = Sequence[Cohort]
 
@@ -45,8 +49,8 @@ class _Improving(Curves):
 class Forecast(Evidence):
     """The mean over `worlds`, which have these `weights`. The `refits` give the intervals.
 
-    No outcome was seen below the true score `floor`. So a cut-off is judged as if the log odds fell twice as fast from
-    there as the fit expects, and one below it is chosen only if the terms leave no other.
+    Nobody's outcome is known below the reported score `lowest_accepted`, so a cut-off there must gain more, the less
+    sure its gain is. Below `floor`, which the heap's people came from, one is chosen only if the terms leave no other.
     """
 
     def __init__(
@@ -55,27 +59,47 @@ class Forecast(Evidence):
         grid: Grid,
         worlds: Sequence[World],
         weights: Array,
-        refits: Sequence[World] = (),
-        floor: float | None = None,
+        refits: Sequence[World],
+        lowest_accepted: float | None,
+        floor: float | None,
         **about: Any,
     ) -> None:
         super().__init__(scenario, **about)
         step = grid.step / np.clip(_NODES // (len(grid.widths) * len(worlds[0])), 1, 10)
         low, high = scenario.game.thresholds
         first, last = np.floor((low - grid.edges[0]) / step), np.ceil((high - grid.edges[0]) / step)
-        self._grid, self._nodes, self._floor = grid, grid.edges[0] + step * np.arange(first, last + 1), floor
-        self._expected = self._feared = self._mean(worlds, weights)
-        if floor is not None:
-            self._feared = self._mean(
-                [[_steeper(cohort, grid, floor) for cohort in world] for world in worlds], weights
-            )
-        self._refits = self._tables(refits) if refits else None
+        self._grid, self._nodes = grid, grid.edges[0] + step * np.arange(first, last + 1)
+        self._expected, self._refits = self._mean(worlds, weights), self._tables(refits)
+        self._caution = np.zeros(len(self._nodes))
+        if lowest_accepted is not None:
+            risks = self._at(self._refits, np.append(np.minimum(self._nodes, lowest_accepted), lowest_accepted), 1).risk
+            self._caution = _CAUTION * (risks[:, :-1] - risks[:, -1:]).std(axis=0)
+        self._floor = -np.inf if floor is None else floor
+
+    def under(self, worlds: Sequence[World], weights: Array) -> "Forecast":
+        """Returns the forecast for other worlds, with the same caution."""
+        other = copy(self)
+        other._expected = self._mean(worlds, weights)
+        return other
+
+    def incautious(self) -> "Forecast":
+        """Returns the forecast that trusts the trend of the odds at every score."""
+        other = copy(self)
+        other._caution, other._floor = np.zeros(len(self._nodes)), -np.inf
+        return other
+
+    def regrets_below(self, score: float, cutoff: float, terms: Terms) -> Array:
+        """Returns by how much the best cut-off below `score` that meets the terms beats this one, in each refit."""
+        expected = self.expected_outlook(self._nodes)
+        is_open = (self._nodes < score) & (excess(terms, expected.acceptance, expected.burden) == 0)
+        risks = self._at(self._refits, np.append(self._nodes[is_open], cutoff), axis=1).risk
+        return risks[:, -1] - risks.min(axis=1)
 
     def curves(self, cutoffs: Array) -> Curves:
         return self._at(self._expected, cutoffs, axis=0)
 
-    def resampled(self, cutoffs: Array) -> tuple[Curves, Curves] | None:
-        return None if self._refits is None else (self.curves(cutoffs), self._at(self._refits, cutoffs, axis=1))
+    def resampled(self, cutoffs: Array) -> tuple[Curves, Curves]:
+        return self.curves(cutoffs), self._at(self._refits, cutoffs, axis=1)
 
     def expected_outlook(self, cutoffs: Array) -> Outlook:
         return Outlook.of(self.curves(cutoffs))
@@ -83,9 +107,8 @@ class Forecast(Evidence):
     def outlook(self, cutoffs: Array) -> Outlook:
         """Of cut-offs that accept the same scores, the one that is a possible score wins."""
         curves, grid, stakes = self.curves(cutoffs), self._grid, self._expected["stakes"].sum()
-        caution = curves.profit - self._at(self._feared, cutoffs, axis=0).profit
-        if self._floor is not None:
-            caution += stakes * np.maximum(self._floor - grid.possible(cutoffs), 0) / (1e-3 * grid.step)
+        caution = np.interp(grid.possible(cutoffs), self._nodes, self._caution)
+        caution += stakes * np.maximum(self._floor - grid.possible(cutoffs), 0) / (1e-3 * grid.step)
         tie_break = 1e-9 * stakes * (grid.possible(cutoffs) - cutoffs) / (grid.unit or grid.step)
         return replace(Outlook.of(curves), risks=(curves.risk + caution + tie_break)[None])
 
@@ -109,11 +132,6 @@ class Forecast(Evidence):
             return table.take(left, axis) * (1 - part) + table.take(left + 1, axis) * part
 
         return _Improving(**{name: table if name in _TOTALS else between(table) for name, table in tables.items()})
-
-
-def _steeper(cohort: Cohort, grid: Grid, floor: float) -> Cohort:
-    scores, log_odds = grid.all_edges[1:], logit(cohort.chances[:, 0])
-    return cohort.worsened(np.where(scores < floor, np.maximum(np.interp(floor, scores, log_odds) - log_odds, 0), 0))
 
 
 def _curves(cohorts: World, grid: Grid, nodes: Array, in_money: bool) -> _Improving:

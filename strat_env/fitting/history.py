@@ -9,7 +9,7 @@ import pandas as pd
 
 from strat_env.arrays import Array
 from strat_env.estimation.bunching.cells import Histograms, Records
-from strat_env.estimation.bunching.grid import Grid
+from strat_env.estimation.bunching.grid import Grid, tallied
 from strat_env.estimation.bunching.surroundings import is_hole
 from strat_env.files.rows import Rows
 from strat_env.fitting.outcomes import KNOWN, Reading, Unseen, fates_of
@@ -157,8 +157,8 @@ def _usable_cutoffs(records: Records, cutoffs: Array, others: Array, sign: int) 
 
 def _heap_beside(period: Records, cutoff: float) -> float | None:
     """Returns a heap on the score next to the cut-off, as when the rule is "above 640" and 640 was given."""
-    values, which = np.unique(period.scores, return_inverse=True)
-    people, first = np.bincount(which, period.counts), int(values.searchsorted(cutoff))
+    values, people = tallied(period.scores, period.counts)
+    first = int(values.searchsorted(cutoff))
     low, high = values[np.searchsorted(people.cumsum(), people.sum() * np.array([0.05, 0.95]))]
     start, stop = max(first - 4, 0), first + 5
     top = start + int(people[start:stop].argmax()) if start < len(people) else first

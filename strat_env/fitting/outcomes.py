@@ -36,9 +36,11 @@ class Reading:
     matures_at: float | None = None
     unknown_outcomes: str | None = None
     experiment: bool = False
+    all_applicants: bool = False
 
     def __post_init__(self) -> None:
         checks.boolean("experiment", self.experiment)
+        checks.boolean("all_applicants", self.all_applicants)
         if self.matures_at is not None:
             checks.number("matures_at (--matures-at)", self.matures_at, above=0)
         if self.unknown_outcomes not in (None, *REASONS):

@@ -34,6 +34,7 @@ def gaming_of(part: Part, groups: Sequence[Part] = ()) -> Gaming:
 
     fits = list(zip(*(own.applicants for own in groups or [part]), strict=True))
     crossed = with_interval([sum(own.crossed for own in fit) / sum(own.people.sum() for own in fit) for fit in fits])
+    is_past_the_cell = behaviours[0].overshoot > bunching.best.prediction.grid.step / 2
     return Gaming(
         gaming_detected=bool(bunching.p_value < LEVEL and crossed.estimate),
         p_value=bunching.p_value,
@@ -44,7 +45,7 @@ def gaming_of(part: Part, groups: Sequence[Part] = ()) -> Gaming:
         sigma=figure("sigma", "log_blur"),
         margin=figure("margin", "caution"),
         benefit_spread=figure("spread", "spread"),
-        overshoot=figure("overshoot", "excess"),
+        overshoot=figure("overshoot", "excess") if is_past_the_cell else None,
     )
 
 

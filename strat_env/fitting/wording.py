@@ -1,5 +1,7 @@
 """A fit in plain sentences, which are part of its result."""
 
+import math
+
 from strat_env.decision.result import Estimate
 from strat_env.decision.wording import cutoff_text, figure_text, known_digits
 from strat_env.fitting.history import History
@@ -10,7 +12,7 @@ from strat_env.fitting.result import Fit, Gaming
 def estimate_text(figure: Estimate, is_share: bool = False) -> tuple[str, str]:
     """Returns a figure and its interval, with no more digits than are known. What is above 0 is never written as 0."""
     figure, unit = (figure.times(100), "%") if is_share else (figure, "")
-    decimals = known_digits(figure, 1 if is_share else 6)
+    decimals = known_digits(figure, 1 if is_share else 2 - math.floor(math.log10(figure.high or 1)))
     while figure.estimate and not round(figure.estimate, decimals):
         decimals += 1
     value, low, high = (f"{round(own, decimals):,.{max(decimals, 0)}f}{unit}" for own in vars(figure).values())
@@ -75,12 +77,12 @@ def _on_the_heap(fit: Fit) -> list[str]:
 
 def provisional(fit: Fit) -> str:
     """Returns the warning that the table cannot tell the best cut-off."""
-    assert fit.decision and fit.extrapolated_beyond is not None
+    assert fit.decision and fit.trial
     decision = fit.decision
     return (
-        f"the table cannot tell the best cut-off: it lacks the outcomes of scores "
-        f"{'above' if decision.lower_is_better else 'below'} about {_seen(fit)}. Take {cutoff_text(decision)} as "
-        f"provisional. {' '.join(on_the_trial(fit))}"
+        f"the table cannot tell the best cut-off: it lacks the outcomes of applicants who score "
+        f"{'above' if decision.lower_is_better else 'below'} {cutoff_text(decision, fit.trial.best)}. Take "
+        f"{cutoff_text(decision)} as provisional. {' '.join(on_the_trial(fit))}"
     )
 
 
@@ -160,7 +162,8 @@ def _on_the_outcomes(fit: Fit, history: History, reading: Reading) -> list[str]:
     if fit.extrapolated_beyond is not None:
         found.append(
             f"No outcome was seen from scores {history.worse} about {_seen(fit)}. The figures extrapolate the odds "
-            "there. The cut-off is chosen as if they worsened twice as fast, and goes no further unless a limit asks."
+            "there, and no such cut-off is advised unless a limit asks for it. Short of that, a cut-off that accepts "
+            "new scores must gain more, the less sure its gain is."
         )
     return found
 

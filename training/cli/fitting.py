@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from strat_env.fitting.fit import RESAMPLES, fit
+from strat_env.fitting.fit import NO_OWN_RESPONSE, RESAMPLES, fit
 from strat_env.fitting.result import Fit
 from strat_env.model.scenario_files import scenario_text
 from strat_env.training.cli.decision_flags import DecisionFlags, flag_number
@@ -20,7 +20,7 @@ from strat_env.training.store.outputs import OutputFolder
 _SCENARIO, _REPORT = "scenario.toml", "report.html"
 _AS_THEY_ARE = (
     *("score", "label", "lower_is_better", "period", "age", "matures_at", "unknown_outcomes", "experiment"),
-    *("max_burden", "resamples", "seed"),
+    *("all_applicants", "max_burden", "resamples", "seed"),
 )
 
 
@@ -46,6 +46,9 @@ class FitFlags(DecisionFlags, TableFlags):
     ] = None
     experiment: Annotated[
         bool, typer.Option("--experiment", help="Those who were accepted below the cut-off were drawn at random.")
+    ] = False
+    all_applicants: Annotated[
+        bool, typer.Option("--all-applicants", help="No declined applicant is missing, though it looks so.")
     ] = False
     max_burden: Annotated[float | None, typer.Option(help="Keep the burden on good risks within this cap.")] = None
     resamples: Annotated[int, typer.Option(help="How many refits give the intervals.")] = RESAMPLES
@@ -83,8 +86,11 @@ def fit_command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FOLDER", help=f"Write {_SCENARIO} and {_REPORT} here.")] = None,
     quiet: Quiet = False,
+    plugin: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Read how people gamed an old cut-off from their scores, and recommend the next one."""
+    if plugin:
+        raise ValueError(NO_OWN_RESPONSE)
     keywords = flags.keywords(more_cutoffs or [])
     require_writable(out, is_folder=True)
     if out:

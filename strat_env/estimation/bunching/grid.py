@@ -38,8 +38,7 @@ class Grid:
 
     @classmethod
     def over(cls, scores: Array, counts: Array, cutoffs: Array, periods: int = 1) -> "Grid":
-        values, which = np.unique(scores, return_inverse=True)
-        people = np.bincount(which, counts)
+        values, people = tallied(scores, counts)
         unit, total = _unit_of(values), people.sum()
         tail = max(_TAIL, min(2.5 / total, 0.02))
         levels = total * np.array([tail, 0.05, 0.5, 0.95, 1 - tail])
@@ -124,6 +123,12 @@ class Grid:
         if self.marks is None and self.step != self.unit:
             return np.zeros(len(self.widths))
         return np.log(self.widths / gaussian_filter1d(self.widths, 3))
+
+
+def tallied(scores: Array, counts: Array) -> tuple[Array, Array]:
+    """Returns the different scores in order, and the number of people who have each."""
+    values, which = np.unique(scores, return_inverse=True)
+    return values, np.bincount(which, counts)
 
 
 def _are_marks(people: Array) -> bool:

@@ -1,7 +1,7 @@
 """The cells around a score's other cut-offs and favourite values, which the fit leaves out."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import maximum_filter, median_filter
 
 from strat_env.arrays import Array
 from strat_env.estimation.bunching.cells import Histograms
@@ -18,6 +18,9 @@ def spikes(data: Histograms) -> Array:
     grid, counts = data.grid, data.observed.sum(axis=0)
     usual = median_filter(counts / grid.widths, 7, mode="nearest") * grid.widths + 1
     is_clear = (counts - usual > 6 * np.sqrt(usual)) & ~np.isin(grid.edges[:-1], data.cutoffs)
+    # The top of a sharp peak stands above the median around it too, but not above the cells next to it.
+    beside = maximum_filter(counts / grid.widths, footprint=[1, 0, 1], mode="mirror") * grid.widths
+    is_clear &= counts - beside > 3 * np.sqrt(counts + beside)
     heights = np.log((counts + 1) / usual)
     texture = np.sort(np.where(counts - usual > 2 * np.sqrt(usual), heights, 0))[-_MOST_SPIKES - 2]
     # A mark with a wide gap after it, and one with a narrow gap, differ by their widths alone.
