@@ -175,18 +175,20 @@ def inner(first: Array, second: Array) -> float:
     return total
 
 
-@compiled
+@compiled_sum
 def write_scores(features: Array, first: int, rule: Array, scores: Array) -> None:
     """Writes the scores of the agents from `first` on. The features have a column for each agent."""
-    fill(scores, rule[-1])
     # Several features in one pass read a large table about as fast as memory gives it.
-    in_fives = len(features) - len(features) % 5
+    in_fives, intercept = len(features) - len(features) % 5, rule[-1]
+    if not in_fives:
+        fill(scores, intercept)
     for at in range(0, in_fives, 5):
         a, b, c = features[at, first:], features[at + 1, first:], features[at + 2, first:]
         d, e = features[at + 3, first:], features[at + 4, first:]
         u, v, w, x, y = rule[at], rule[at + 1], rule[at + 2], rule[at + 3], rule[at + 4]
         for agent in range(len(scores)):
-            scores[agent] += u * a[agent] + v * b[agent] + w * c[agent] + x * d[agent] + y * e[agent]
+            so_far = scores[agent] if at else intercept
+            scores[agent] = so_far + u * a[agent] + v * b[agent] + w * c[agent] + x * d[agent] + y * e[agent]
     for feature in range(in_fives, len(features)):
         add_multiple(scores, rule[feature], features[feature, first:])
 

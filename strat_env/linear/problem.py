@@ -166,14 +166,14 @@ class LinearProblem:
         totals = np.zeros((len(self.shares), TOTALS))
         return lambda rule: _reward(sums_of(rule), losses, weights, totals, scratch)
 
-    def acceptance(self, rule: Any) -> Array:
-        """Returns the chance of acceptance of each scored row that has a weight, once all have answered this rule."""
+    def chances(self, rule: Any) -> Array:
+        """Returns the chance that each scored row ends with each decision and label, once all have answered a rule."""
         if not isinstance(self.scored, TablePopulation) or self.own:
-            raise ValueError("each row's chance of acceptance needs a table, and the built-in responses")
+            raise ValueError("each row's chances need a table, and the built-in responses")
         deployed = self.deployment()
         deployed.rule[:] = checked_rule(rule, len(self.columns))
         answer(self.responders, deployed, 0)
-        return self.scored.acceptance(self.shares, deployed)
+        return self.scored.chances(self.shares, deployed)
 
     @property
     def reference(self) -> Reference:

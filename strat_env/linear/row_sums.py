@@ -131,9 +131,10 @@ def _add_stayers(rows: _Rows, share: float, way: Move, cells: Array, sums: Sums,
     masses, scores, label, per_score = rows.masses, rows.scores, rows.label, way["per_score"]
     rejected = accepted = distances = squares = 0.0
     for row in range(len(masses)):
-        short, distance = masses[row] if scores[row] < 0 else 0.0, per_score * scores[row]
+        short = masses[row] if scores[row] < 0 else 0.0
         rejected, accepted = rejected + short, accepted + (masses[row] - short)
-        distances, squares = distances + short * distance, squares + short * distance * distance
+        if label:
+            distances, squares = distances + short * scores[row], squares + short * scores[row] * scores[row]
     cells[REJECTED, label, SHARE] += share * rejected
     cells[ACCEPTED, label, SHARE] += share * accepted
     if len(sums.logistic_loss):
@@ -143,7 +144,7 @@ def _add_stayers(rows: _Rows, share: float, way: Move, cells: Array, sums: Sums,
         for row in range(len(masses)):
             scratch[2 + 2 * int(scores[row] >= 0) + label, rows.first + row] += share * masses[row]
     if way["exponent"] == 1 or way["exponent"] == 2 or label == 0:
-        return float(way["scale"] * (distances if way["exponent"] == 1 else squares))
+        return float(way["scale"] * (per_score * distances if way["exponent"] == 1 else per_score**2 * squares))
     burden, listed = 0.0, scratch[1].view(np.uint64)
     for row in listed[: _list_movers(scores, per_score, 0.0, np.inf, listed)]:
         burden += masses[row] * raised(per_score * scores[row], way["exponent"])
@@ -169,7 +170,7 @@ def _add_movers(
     turns_labels = move["effect"] * (1 - 2 * rows.label) > 0
     if not (len(sums.logistic_loss) or cells.shape[-1] > REPORTS):
         if move["sigma"] == 0:
-            _add_exact_movers(rows, share, move, cells)
+            _add_exact_movers(rows, share, move, is_in_force, cells)
             if turns_labels or not (move["exponent"] == 1 or move["exponent"] == 2):
                 _finish_exact_movers(rows, share, move, cells, scratch[2])
             return
@@ -261,18 +262,25 @@ def _chance_to_turn(odds: float, push: float) -> float:
 
 
 @compiled_sum
-def _add_exact_movers(rows: _Rows, share: float, move: Move, cells: Array) -> None:
+def _add_exact_movers(rows: _Rows, share: float, move: Move, is_in_force: bool, cells: Array) -> None:
     """Adds moves without noise for several rows at once, and leaves the rest to `_finish_exact_movers`."""
     per_score, offset, top, gain = move["per_score"], move["offset"], move["top"], move["gain"]
     masses, scores, answered_scores, is_linear = rows.masses, rows.scores, rows.answered_scores, move["exponent"] == 1
     scale = move["scale"] if is_linear or move["exponent"] == 2 else 0.0
     helped = paid = wasted = 0.0
-    for row in range(len(masses)):
-        length, mass, before = per_score * answered_scores[row] + offset, masses[row], scores[row]
-        mass = mass if (length > 0) & (length <= top) else 0.0
-        price, is_short = mass * (length if is_linear else length * length), before + gain * (length + OVERSHOOT) < 0
-        helped += (mass if before < 0 else 0.0) - (mass if is_short else 0.0)
-        paid, wasted = paid + price, wasted + (price if is_short else 0.0)
+    if is_in_force and offset == 0:  # whoever moves lands on the boundary, which halves the work
+        for row in range(len(masses)):
+            length, mass = per_score * scores[row], masses[row]
+            mass = mass if (length > 0) & (length <= top) else 0.0
+            helped, paid = helped + mass, paid + mass * (length if is_linear else length * length)
+    else:
+        for row in range(len(masses)):
+            length, mass, before = per_score * answered_scores[row] + offset, masses[row], scores[row]
+            mass = mass if (length > 0) & (length <= top) else 0.0
+            price = mass * (length if is_linear else length * length)
+            is_short = before + gain * (length + OVERSHOOT) < 0
+            helped += (mass if before < 0 else 0.0) - (mass if is_short else 0.0)
+            paid, wasted = paid + price, wasted + (price if is_short else 0.0)
     cells[REJECTED, rows.label, SHARE] -= share * helped
     cells[ACCEPTED, rows.label, SHARE] += share * helped
     cells[REJECTED, rows.label, PAID] += share * scale * wasted

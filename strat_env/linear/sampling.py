@@ -64,9 +64,14 @@ def _choose_groups(shares: Array, stream: Array, agents: Agents) -> None:
 @compiled
 def _choose_moves(deployed: Deployed, stream: Array, agents: Agents) -> None:
     lots, groups, choices, columns = agents.scratch[0], agents.groups, agents.choices, deployed.moves.shape[1]
-    fill_uniform(stream, lots)
     for agent in range(len(lots)):
         choices[agent] = groups[agent] * columns
+    has_choice = False
+    for group in range(len(deployed.moves)):
+        has_choice |= deployed.moves[group, 0]["share"] < 1
+    if not has_choice:
+        return
+    fill_uniform(stream, lots)
     for group in range(len(deployed.moves)):
         end = 0.0
         for column in range(columns - 1):
@@ -95,9 +100,8 @@ def tally(row: int, agents: Agents, is_logistic: bool, played: Round) -> None:
         _sum_by_cell(agents, agents.features[feature], tallies, REPORTS + feature)
     for label in range(2):
         played.decided[row, ACCEPTED, label] = tallies[ACCEPTED, label, SHARE]
-        played.decided[row, REJECTED, label] = tallies[REJECTED, label, REJECTED_SHARE] = tallies[
-            REJECTED, label, SHARE
-        ]
+        played.decided[row, REJECTED, label] = tallies[REJECTED, label, SHARE]
+        tallies[REJECTED, label, REJECTED_SHARE] = tallies[REJECTED, label, SHARE]
     if is_logistic:
         loss = 0.0
         for agent in range(len(agents.scores)):

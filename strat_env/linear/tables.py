@@ -24,7 +24,10 @@ _PENALTY = 1e-4
 class _Urn(NamedTuple):
     """The rows in their given order, so that naming groups changes no sample."""
 
-    places: Array  # where each is among the sorted rows
+    features: Array  # (rows, features), since a drawn row is then one read from memory
+    labels: Array
+    groups: Array
+    odds: Array  # as in the sorted rows
     ends: Array  # the running sum of the weights, which is empty if there are none
     guide: Array  # for each of as many equal parts of that sum, a row at or before its start
 
@@ -48,41 +51,42 @@ class TablePopulation(Population):
         self.is_weighted, self._fitted_on = weights is not None, fitted_on
         ends = np.empty(0) if weights is None else np.cumsum(weights)
         guide = np.searchsorted(ends, np.arange(len(ends)) * ends[-1:] * (1 - 1e-12) / count, side="right")
-        self._labels, self._masses = labels, np.full(count, 1 / count) if weights is None else weights / ends[-1]
-        self._sorted, order = row_sums.sorted_rows(features, labels, self._masses, groups, group_count)
-        self._urn = _Urn(np.argsort(order).astype(np.uint32), ends, guide.astype(np.uint32))
-        self._precision = self._sorted.features.itemsize
+        self._masses = np.full(count, 1 / count) if weights is None else weights / ends[-1]
+        self._sorted, self._order = row_sums.sorted_rows(features, labels, self._masses, groups, group_count)
+        rows, self._precision = np.array(features, self._sorted.features.dtype, order="C"), self._sorted.features.itemsize
+        labels, groups, guide = labels.astype(np.int8), groups.astype(np.uint16), guide.astype(np.uint32)
+        self._urn = _Urn(rows, labels, groups, np.empty(0), ends, guide)
         self.group_shares = np.bincount(groups, self._masses, group_count)
         self._fits: dict[tuple[Loss, bytes], Array] = {}
 
     def measure(self, shares: Array, deployed: Deployed, sums: Sums, scratch: Array) -> None:
         _MEASURE[self._precision](self._sorted, shares, deployed, sums, scratch)
 
-    def acceptance(self, shares: Array, deployed: Deployed) -> Array:
-        """Returns each row's chance of acceptance, in the given order."""
+    def chances(self, shares: Array, deployed: Deployed) -> Array:
+        """Returns the chance that each row ends with each decision and label, as (decision, label, row)."""
         sums, scratch = Sums.empty(len(shares), len(self._sorted.features)), np.empty((6, self.scratch_size))
         self.measure(shares, deployed, sums, scratch)
-        return np.asarray(scratch[4:].sum(axis=0)[self._urn.places] / self._masses)
+        return np.asarray(scratch[2:, np.argsort(self._order)] / self._masses).reshape(2, 2, -1)
 
     def draw(self, stream: Array, agents: Agents) -> None:
-        _DRAW[self._precision](self._sorted, self._urn, stream, agents)
+        _DRAW[self._precision](self._urn, stream, agents)
 
     def list_rows(self, stream: Array, agents: Agents, shuffled: bool) -> None:
         """Puts every row in the sample once. Where labels are hidden, a row's place must not tell its label."""
-        agents.choices[:] = np.arange(len(self._labels))
+        agents.choices[:] = np.arange(len(self._masses))
         if shuffled:
             _lots(stream, agents.scratch[0])
             agents.choices[:] = np.argsort(agents.scratch[0])
         agents.masses[:] = self._masses[agents.choices]
-        _FETCH[self._precision](self._sorted, self._urn, stream, agents)
+        _FETCH[self._precision](self._urn, stream, agents)
 
     @cached_property
     def panel(self) -> Agents:
-        count, features = len(self._labels), len(self._sorted.features)
+        count, features = self._urn.features.shape
         copies = max(_PANEL_SIZE // count, 1)
         agents = Agents.empty(copies * count, features)
         agents.choices[:], agents.masses[:] = np.tile(np.arange(count), copies), np.tile(self._masses / copies, copies)
-        _FETCH[self._precision](self._sorted, self._urn, np.zeros(1, np.uint64), agents)
+        _FETCH[self._precision](self._urn, np.zeros(1, np.uint64), agents)
         return agents
 
     def with_effects(self) -> "TablePopulation":
@@ -91,11 +95,10 @@ class TablePopulation(Population):
     @cached_property
     def _with_odds(self) -> "TablePopulation":
         fit = (self._fitted_on or self).fit(Loss(), np.ones(len(self._sorted.features)))
-        index = np.clip(fit[:-1] @ self._sorted.features + fit[-1], -30, 30)[: self.count]
-        index[self._sorted.starts[1, 0] :] *= -1
+        odds = np.exp((1 - 2 * self._urn.labels) * np.clip(self._urn.features @ fit[:-1] + fit[-1], -30, 30))
         ready = copy(self)
         vars(ready).pop("panel", None)
-        ready._sorted = self._sorted._replace(odds=np.exp(index))
+        ready._urn, ready._sorted = self._urn._replace(odds=odds), self._sorted._replace(odds=odds[self._order])
         return ready
 
     def fit(self, loss: Loss, mask: Array) -> Array:
@@ -103,18 +106,17 @@ class TablePopulation(Population):
         if key not in self._fits:
             if len(self._fits) > 8:  # worlds that are drawn on one table ask for ever new masks
                 self._fits.clear()
-            features = self._sorted.features.T[self._urn.places].astype(float)
-            self._fits[key] = fit_logistic(features * mask, self._labels, loss, _PENALTY, self._masses)
+            self._fits[key] = fit_logistic(self._urn.features * mask, self._urn.labels, loss, _PENALTY, self._masses)
         return self._fits[key].copy()
 
     def identity(self) -> dict[str, Any]:
-        parts = self._sorted.features, self._sorted.starts, self._urn.places, self._masses
+        parts = self._urn.features, self._urn.labels, self._urn.groups, self._masses
         return {"rows": hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()}
 
 
 @compiled
-def _draw(table: row_sums.SortedRows, urn: _Urn, stream: Array, agents: Agents) -> None:
-    lots, rows, count = agents.scratch[0], agents.choices, len(urn.places)
+def _draw(urn: _Urn, stream: Array, agents: Agents) -> None:
+    lots, rows, count = agents.scratch[0], agents.choices, len(urn.labels)
     fill_uniform(stream, lots)
     for agent in range(len(lots)):
         rows[agent] = int(lots[agent] * count)
@@ -128,34 +130,26 @@ def _draw(table: row_sums.SortedRows, urn: _Urn, stream: Array, agents: Agents) 
             while urn.ends[row] <= drawn and row < count - 1:
                 row += 1
             rows[agent] = row
-    _fetch(table, urn, stream, agents)
+    _fetch(urn, stream, agents)
 
 
 @compiled
-def _fetch(table: row_sums.SortedRows, urn: _Urn, stream: Array, agents: Agents) -> None:
+def _fetch(urn: _Urn, stream: Array, agents: Agents) -> None:
     """Copies the rows that `agents.choices` names, and draws an index that agrees with each one's label."""
-    rows, first_positive, last = agents.choices, table.starts[1, 0], len(table.features) - 1
-    for agent in range(len(rows)):
-        rows[agent] = urn.places[np.uint64(rows[agent])]
-    for first in range(0, last + 1, 3):  # several features at once keep more reads from memory under way
-        second, third = min(first + 1, last), min(first + 2, last)
-        a, b, c = table.features[first], table.features[second], table.features[third]
-        x, y, z = agents.features[first], agents.features[second], agents.features[third]
+    rows, last = agents.choices.view(np.uint64), len(agents.features) - 1
+    for first in range(0, last + 1, 2):  # two features at once halve the passes over the rows
+        second = min(first + 1, last)
+        firsts, seconds = agents.features[first], agents.features[second]
         for agent in range(len(rows)):
-            row = np.uint64(rows[agent])
-            x[agent], y[agent], z[agent] = a[row], b[row], c[row]
+            firsts[agent], seconds[agent] = urn.features[rows[agent], first], urn.features[rows[agent], second]
     for agent in range(len(rows)):
-        agents.indices[agent], agents.groups[agent] = 1.0 if rows[agent] >= first_positive else -1.0, 0
-    for group in range(1, len(table.positives)):
-        of_negatives, of_positives = table.starts[0, group], table.starts[1, group]
-        for agent in range(len(rows)):
-            agents.groups[agent] += rows[agent] >= (of_positives if rows[agent] >= first_positive else of_negatives)
-    if len(table.odds):
+        agents.indices[agent], agents.groups[agent] = 2.0 * urn.labels[rows[agent]] - 1, urn.groups[rows[agent]]
+    if len(urn.odds):
         lots = agents.scratch[0]
         fill_uniform(stream, lots)
         for agent in range(len(rows)):
             # This inverts the chance that a label turns: it is the push that would just turn it.
-            odds = table.odds[rows[agent]]
+            odds = urn.odds[rows[agent]]
             agents.indices[agent] *= math.log1p(lots[agent] / (1 - lots[agent]) * (1 + odds) / odds)
 
 

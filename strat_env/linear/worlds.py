@@ -177,13 +177,11 @@ class LinearWorlds(Worlds):
     def observed(self, shown: Array, rows: int | slice) -> Any:
         if self._listed:
             return {name: part[rows].copy() for name, part in self._listed.items()}
-        space, own = self._summary, shown[rows]
-        summaries = np.empty((*own.shape[:-1], len(space.low)), np.float32)
-        features = self._rules.shape[1] - 1
-        observation.summarise(
-            own.reshape(-1, own.shape[-1]), features, space.low, space.high, summaries.reshape(-1, len(space.low))
-        )
-        return summaries
+        space, is_batch = self._summary, isinstance(rows, slice)
+        own = shown[rows] if is_batch else shown[rows, None]
+        summaries = np.empty((len(own), len(space.low)), np.float32)
+        observation.summarise(own, self._rules.shape[1] - 1, space.low, space.high, summaries)
+        return summaries if is_batch else summaries[0]
 
 
 @directly
