@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from strat_env.findings import number
-from strat_env.training.plan.lineup import REFERENCE, TRACKS
 from strat_env.training.report import benchmark_tables
 from strat_env.training.report.learning_curves import CAPTION, learning_curves
 from strat_env.training.report.tables import TextTable, with_bounds
@@ -15,6 +14,7 @@ from strat_env.training.results.board import Board
 from strat_env.training.results.scorecard import measured_with
 from strat_env.training.results.statistics import Estimate
 from strat_env.training.store.outputs import write_file
+from strat_env.training.store.scorecards import TRACKS
 
 DOCS = Path(__file__).parent.parent / "docs"
 PAGES = {"open": DOCS / "leaderboard.md"} | {name: DOCS / f"leaderboard-{name}.md" for name in ("features", "classic")}
@@ -57,9 +57,8 @@ def id_table(results: pd.DataFrame) -> TextTable:
     for row in results.to_dict("records"):
         training = f"<br>{row['training_steps']:,} × {row['training_seeds']}" if row["training_seeds"] else ""
         cells.setdefault((f"`{row['learner']}`", row["track"]), {})[row["env"]] = shortfall(row) + training
-    order = (*TRACKS, REFERENCE)
     rows = [
-        [*who, *(cells[who].get(env, "") for env in ids)] for who in sorted(cells, key=lambda who: order.index(who[1]))
+        [*who, *(cells[who].get(env, "") for env in ids)] for who in sorted(cells, key=lambda who: TRACKS.index(who[1]))
     ]
     first = results.groupby("env").first()
     rows.append(["The reference's mean reward", "", *(number(first.reference_reward[env]) for env in ids)])

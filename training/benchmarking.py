@@ -18,9 +18,10 @@ from strat_env.training.plan.suites import DEFAULT_SUITE, suite_named
 from strat_env.training.report.benchmark_page import benchmark_page
 from strat_env.training.results.board import COLUMNS, CURVE_COLUMNS, OVERALL, Board
 from strat_env.training.results.scorecard import measured_with, scorecard_of, side_by_side
+from strat_env.training.run.replays import plays_the_same_again
 from strat_env.training.store import folders, scorecards
 from strat_env.training.store.descriptions import describe
-from strat_env.training.store.scorecards import Scorecard
+from strat_env.training.store.scorecards import TRACKS, UNDECLARED, Scorecard
 
 _WARNINGS_SHOWN = 10
 
@@ -144,6 +145,9 @@ def run_suite(
 ) -> Board:
     with played(plan, folder, scorecards.KIND, command, jobs, progress, plugins, reuse) as (rankings, out):
         card = scorecard_of(plan, rankings)
+        for name, learner in card.learners.items():
+            if not plays_the_same_again(name, rankings):
+                learner.repeats, learner.track = False, max(learner.track, UNDECLARED, key=TRACKS.index)
         standings = [standing for ranking in rankings for standing in ranking.standings]
         warned = {f"Warning from {entry.name}: {line}" for entry in standings for line in entry.tally.warnings}
         board = Board(card, [*sorted(warned)[:_WARNINGS_SHOWN], *_public_scores(card)])

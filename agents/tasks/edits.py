@@ -30,7 +30,7 @@ Pairs = list[tuple[Response, Share]]
 
 
 def edit_scenario(scenario: Scenario, edits: Mapping[str, Any]) -> Scenario:
-    """Shorthands change the scenario's own cost and responses; a group that has its own keeps them."""
+    """Returns the edited scenario. Shorthands leave alone a group that has its own cost and responses."""
     paths = {name: value for name, value in edits.items() if not is_shorthand(name)}
     # The range and the loss need no trip through plain data, which would read a table again.
     own = {
@@ -92,22 +92,25 @@ def with_shorthands(cost: Any, benefit: float, responses: Pairs, edits: Mapping[
             raise ValueError("reach can be set only for a power cost")
         cost = PowerCost.with_reach(edits["reach"], cost.exponent, benefit)
     shares = {whose: value for name, value in edits.items() if (whose := _whose_share(name))}
-    if "noisy" in shares and "sigma" in edits and not any(isinstance(one, Noisy) for one, _ in responses):
+    if "noisy" in shares and "sigma" in edits and not _has_noisy(responses):
         responses = [*responses, (Noisy(edits["sigma"]), 0.0)]
     if changes := {name: edits[name] for name in ("sigma", "margin") if name in edits}:
-        if not any(isinstance(one, Noisy) for one, _ in responses):
+        if not _has_noisy(responses):
             raise ValueError(
                 f"{next(iter(changes))} is set, but no response is noisy: give the noisy agents a share too"
             )
-        responses = [(replace(one, **changes) if isinstance(one, Noisy) else one, share) for one, share in responses]
+        responses = [
+            (replace(response, **changes) if isinstance(response, Noisy) else response, share)
+            for response, share in responses
+        ]
     return cost, _with_shares(responses, shares) if shares else responses
 
 
 def _with_shares(responses: Pairs, shares: Mapping[str, Any]) -> Pairs:
-    """The shares that are not named keep their proportions; if there are none, the rest is non-strategic."""
+    """Sets the named shares. The others keep their proportions, and if there are none the rest is non-strategic."""
     responses, fixed = list(responses), {}
     for whose, value in shares.items():
-        types = ["shift" if isinstance(one, Shift) else _type_of(one) for one, _ in responses]
+        types = [_type_of(response) for response, _ in responses]
         if whose not in types and whose in ("rational", "non_strategic", "noisy") and value == 0:
             continue
         if whose not in types and whose in ("rational", "non_strategic"):
@@ -127,12 +130,18 @@ def _with_shares(responses: Pairs, shares: Mapping[str, Any]) -> Pairs:
     if left < -1e-6 or (left > 1e-6 and not free and any(isinstance(responses[at][0], NonStrategic) for at in fixed)):
         raise ValueError(f"the shares of the responses must sum to 1, but {dict(shares)} sum to {1 - left:g}")
     scaled: Pairs = [
-        (one, fixed.get(at, old[at] * max(left, 0) / (free or 1))) for at, (one, _) in enumerate(responses)
+        (response, fixed.get(at, old[at] * max(left, 0) / (free or 1))) for at, (response, _) in enumerate(responses)
     ]
     return scaled if free or left <= 1e-6 else [*scaled, (NonStrategic(), left)]
 
 
+def _has_noisy(responses: Pairs) -> bool:
+    return any(isinstance(response, Noisy) for response, _ in responses)
+
+
 def _type_of(response: Response) -> str:
+    if isinstance(response, Shift):
+        return "shift"
     try:
         return str(RESPONSES.describe(response)["type"])
     except ValueError:

@@ -116,7 +116,7 @@ class LinearTask(Task):
 
     @property
     def draws_worlds(self) -> bool:
-        """Whether each episode has a world of its own."""
+        """Tells whether each episode has a world of its own."""
         return bool(self.inner.varies)
 
     @property

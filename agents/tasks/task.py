@@ -127,7 +127,7 @@ class Task:
 
     @property
     def is_ours(self) -> bool:
-        """Whether the served class itself makes the environment, and not a user's subclass or factory."""
+        """Tells whether the served class itself makes the environment, and not a user's subclass or factory."""
         return creator_of(self.spec) is self.serves
 
     @property
@@ -155,12 +155,12 @@ class Task:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether no code of a user's can have changed the rewards."""
+        """Tells whether no code of a user's can have changed the rewards."""
         return type(self.inner) is self.serves and all(type(layer) in _PASSIVE_WRAPPERS for layer in _layers(self.env))
 
     @cached_property
     def keeps_layout(self) -> bool:
-        """Whether the wrappers leave the observation's shape as it is."""
+        """Tells whether the wrappers leave the observation's shape as it is."""
         return bool(self.env.observation_space.shape == self.inner.observation_space.shape)
 
     @property
@@ -280,7 +280,7 @@ class Task:
 
     @property
     def draws_worlds(self) -> bool:
-        """Whether each episode has a world of its own."""
+        """Tells whether each episode has a world of its own."""
         return False
 
     @property
@@ -295,7 +295,7 @@ class Task:
 
     @property
     def is_held_out(self) -> bool:
-        """Whether its worlds are a suite's `unseen` ones, on which nothing may be trained."""
+        """Tells whether its worlds are a suite's `unseen` ones, on which nothing may be trained."""
         specs = [spec for spec in gym.registry.values() if spec.namespace == NAMESPACE and spec.name.endswith("Unseen")]
         scenario = self.keywords.get("scenario")
         return any(

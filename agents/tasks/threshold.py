@@ -283,5 +283,5 @@ class ThresholdTask(Task):
 
 
 def _is_edit(name: str) -> bool:
-    """Whether a keyword changes the scenario, and is not one of the environment's."""
+    """Tells whether a keyword changes the scenario, and is not one of the environment's."""
     return edits.is_shorthand(name) or name.startswith("scenario.") or name.split(".")[0] in edits.SCENARIO_FIELDS

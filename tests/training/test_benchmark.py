@@ -16,6 +16,7 @@ from strat_env.training.benchmarking import seed_of_fresh_run
 from strat_env.training.plan.suite import plan_suite, switch_of
 from strat_env.training.plan.suites import SUITES
 from strat_env.training.report import benchmark_tables
+from strat_env.training.report.colours import looks_of
 from strat_env.training.results.board import Board
 from strat_env.training.results.scorecard import side_by_side
 from strat_env.training.rl.seeds import seeds_for_training
@@ -143,6 +144,7 @@ def test_each_track_has_its_own_ranks(folder):
     assert summary["rank"][["crashes", "plan"]].isna().all()
     assert sorted(found.pairs[["learner", "other"]].to_numpy().flat) == [ODD_NAME, "zero"]
     assert summary.loc["trained", ["track", "training_steps", "training_seeds"]].tolist() == ["trained", 500, 3]
+    assert "500 steps in all, 3 training seeds" in (folder / "report.html").read_text()
 
 
 def test_names_stay_text_and_every_link_of_the_page_leads_somewhere(folder):
@@ -224,6 +226,30 @@ class Practised(Holds):
 )
 def test_a_learner_is_untrained_only_if_it_says_so_and_is_the_same_on_every_task(learner, track):
     assert {cell.listed[1].track for cell in plan_suite(SMALL, {"mine": learner}).cells} == {track}
+
+
+class Remembers(Holds):
+    """It says that it is untrained, but counts the episodes in its class, where no copy forgets them."""
+
+    episodes = 0
+
+    def reset(self, rules, knowledge, rng):
+        super().reset(rules, knowledge, rng)
+        Remembers.episodes += 1
+        self.place = 0.3 + Remembers.episodes / 40
+
+
+def test_a_learner_that_carries_something_between_episodes_is_not_untrained(monkeypatch):
+    monkeypatch.setitem(SUITES, "small", replace(SMALL, tasks={"noise": TASKS["noise"]}))
+    with pytest.warns(UserWarning, match="Remembers played an episode again in another way"):
+        results = benchmark([Remembers, Holds], suite="small", seeds=2)
+    assert results.summary.set_index("learner").track.to_dict() == {"Holds": "untrained", "Remembers": "undeclared"}
+    assert not any("not declared" in note for note in results.notes)
+
+
+def test_a_learner_beside_its_own_row_of_the_leaderboard_keeps_its_colour():
+    looks = looks_of(["rrm (this run)", "rrm", "mine (other)", "mine"])
+    assert looks["rrm (this run)"] == looks_of(["rrm"])["rrm"] != looks["mine"] == looks["mine (other)"]
 
 
 def test_the_switch_plays_the_best_model_free_learner_of_each_task():

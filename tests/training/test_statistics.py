@@ -85,6 +85,6 @@ def test_one_bad_episode_among_many_is_too_skewed_and_a_mild_tail_is_not():
 
 
 def test_worlds_that_are_drawn_anew_bring_a_notice_of_too_few_seeds(tmp_path):
-    with pytest.warns(UserWarning, match=r"too few seeds \(\d+\). Each episode has a world of its own"):
+    with pytest.warns(UserWarning, match=r"too few seeds \(30\) .* use at least 300"):
         compare("Unknown-v0", ["naive"], seeds=30, keywords={"horizon": 2}, out=tmp_path)
     assert "too few seeds" in (tmp_path / "report.html").read_text()

@@ -18,11 +18,8 @@ from strat_env.training.plan.plugins import import_user_module
 from strat_env.training.rl.policy import FINISHED, StoredPolicy
 from strat_env.training.rl.recipe import Recipe
 from strat_env.training.rl.trainers import TRAINERS, load_policy, recipe_for
+from strat_env.training.store.scorecards import REFERENCE, TOLD, TRAINED, UNTRAINED
 from strat_env.training.store.sources import late_files
-
-# The kinds of competitor, from the least knowledge to the most. Reference lines are told the truth.
-TRACKS = UNTRAINED, TRAINED, TOLD = "untrained", "trained", "told"
-REFERENCE = "reference"
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,13 @@ from strat_env.agents.catalogue import METHODS
 from strat_env.agents.references import REFERENCE_LINES, BestFixed
 from strat_env.agents.tasks import Refused, Task
 from strat_env.agents.tasks.edits import SCENARIO_FIELDS
-from strat_env.training.plan.lineup import REFERENCE, Entry, entries_for, load_learners
+from strat_env.training.plan.lineup import Entry, entries_for, load_learners
 from strat_env.training.plan.seeds import episode_seeds
 from strat_env.training.plan.tasks import task_of
 from strat_env.training.rl.policy import StoredPolicy
 from strat_env.training.store.descriptions import describe, describe_task
 from strat_env.training.store.fingerprints import digest, fingerprint
+from strat_env.training.store.scorecards import REFERENCE
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ import numpy as np
 from strat_env import checks, limits
 from strat_env.agents.catalogue import METHODS, tuned_values
 from strat_env.agents.tasks import Refused
-from strat_env.training.plan.lineup import TRAINED, UNTRAINED, Entry, entries_for, load_learners
+from strat_env.training.plan.lineup import Entry, entries_for, load_learners
 from strat_env.training.plan.plan import Cell, Plan, listed, split_keywords
 from strat_env.training.plan.suites import SUITES, Suite
 from strat_env.training.rl.trainers import TRAINERS
 from strat_env.training.store.fingerprints import fingerprint
-from strat_env.training.store.scorecards import TRACKS, UNDECLARED, Scorecard, shipped_scorecard
+from strat_env.training.store.scorecards import TRACKS, TRAINED, UNDECLARED, Scorecard, shipped_scorecard
 
 TRAINING_SEEDS = 3
 QUICK_EPISODES, QUICK_TRAINING_STEPS = 4, 10_000
@@ -180,7 +180,7 @@ def _track(name: str, cells: Sequence[Cell], is_the_same_on_every_task: bool) ->
         tracks.append(UNDECLARED)
     if not is_the_same_on_every_task or max(counts) > 1:
         tracks.append(TRAINED)
-    return max([UNTRAINED, *tracks], key=TRACKS.index)
+    return max(tracks, key=TRACKS.index)
 
 
 def _declares_its_training(entrant: Any) -> bool:

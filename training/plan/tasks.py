@@ -55,7 +55,7 @@ def kind_of(spec: EnvSpec, changes: Mapping[str, Any] | None = None) -> str:
 
 
 def _is_gymnasiums(spec: EnvSpec) -> bool:
-    """Whether it is one of Gymnasium's own environments, some of which would load a physics engine."""
+    """Tells whether it is one of Gymnasium's own environments, some of which would load a physics engine."""
     home = spec.entry_point if isinstance(spec.entry_point, str) else getattr(spec.entry_point, "__module__", "")
     return home.startswith("gymnasium.")
 

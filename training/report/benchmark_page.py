@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from strat_env.findings import number
-from strat_env.training.plan.lineup import REFERENCE
 from strat_env.training.report import benchmark_tables
 from strat_env.training.report.colours import looks_of
 from strat_env.training.report.learning_curves import CAPTION, learning_curves
@@ -16,6 +15,7 @@ from strat_env.training.report.tables import TextTable
 from strat_env.training.report.world_plot import worst_world
 from strat_env.training.results.board import OVERALL, Board, Row
 from strat_env.training.results.cells import CellRanking
+from strat_env.training.store.scorecards import REFERENCE
 
 _EPISODES_LISTED = 20
 # Bars run a little past 1, since the reference is not always proved optimal.

@@ -1,10 +1,10 @@
 """A track's scores as text cells."""
 
 from strat_env.findings import number
-from strat_env.training.plan.lineup import TRAINED
 from strat_env.training.report.tables import UNCERTAIN, TextTable, uncertain_ranks, with_bounds
 from strat_env.training.results.board import OVERALL, Row
 from strat_env.training.results.ranking import Ranking
+from strat_env.training.store.scorecards import TRAINED
 
 DIGITS = 3
 

@@ -40,10 +40,15 @@ _FOR_OTHERS = (*style.COLOURS[:-1], "#9400D3", "#66A61E", "#A6761D", "#E7298A")
 def looks_of(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """Returns the colour, dashes and marker of each learner on a page.
 
-    A built-in learner has its own. Another's follows from its name, and moves on to the next if that is taken.
+    A built-in learner has its own. Another's follows from its name, and moves on to the next if that is taken. A name
+    that only adds its source to another, as "rrm (this run)" does, has that one's look.
     """
-    looks, taken = {}, set()
+    looks: dict[str, dict[str, Any]] = {}
+    taken = set()
     for name in sorted(set(names)):
+        if (plain := name.partition(" (")[0]) in looks:
+            looks[name] = looks[plain]
+            continue
         if name in _BUILT_IN:
             looks[name] = style.line(list(_BUILT_IN).index(name)) | {"color": _BUILT_IN[name]}
             continue

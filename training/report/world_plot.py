@@ -12,9 +12,12 @@ from strat_env.arrays import Array
 from strat_env.decision.solver import solve
 from strat_env.training.report import style
 from strat_env.training.report.pages import svg_address
-from strat_env.training.report.plots import REFERENCE_LOOK, WIDTH, legend_above
+from strat_env.training.report.plots import REFERENCE_LOOK, legend_above
 from strat_env.training.results.tally import Tally, Trace
 
+_WIDTH = 6.4
+# Shades are scaled to this quantile of the shares, so that a heap at one score does not wash out the rest.
+_DARKEST = 0.97
 _HALO = [patheffects.withStroke(linewidth=2.8, foreground="white")]
 
 
@@ -41,10 +44,10 @@ def world_plot(task: Task, trace: Trace, name: str, colour: str) -> bytes:
     populations = [] if backdrop.edges is None else [task.populations(trace.seed, own) for own in schedules]
     rounds = np.arange(1, len(trace.earned) + 1)
     looks = [{"color": colour, "linewidth": 1.5}, REFERENCE_LOOK]
-    with style.new_figure(WIDTH, 1.9 + 1.7 * len(populations)) as figure:
+    with style.new_figure(_WIDTH, 1.6 + 1.8 * len(populations)) as figure:
         heights = [1.4] * len(populations) + [1]
         *above, below = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-        most = max((shares.max() for _, shares in populations), default=0)
+        most = max((np.quantile(shares[shares > 1e-4], _DARKEST) for _, shares in populations), default=0)
         for axes, (scores, shares), who in zip(above, populations, ("the learner", "the reference"), strict=False):
             draw_population(axes, shares, rounds, backdrop.edges, most)
             axes.set_ylabel(f"{scores} under\n{who}")

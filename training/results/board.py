@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from strat_env.arrays import Array, floats
-from strat_env.training.plan.lineup import REFERENCE
 from strat_env.training.plan.suites import suite_named
 from strat_env.training.results import statistics
 from strat_env.training.results.ranking import Ranking, Standing, seed_warnings
-from strat_env.training.store.scorecards import TRACKS, UNDECLARED, Anchors, LearnerRecord, Scorecard
+from strat_env.training.store.scorecards import REFERENCE, TRACKS, UNDECLARED, Anchors, LearnerRecord, Scorecard
 
 OVERALL = "overall"
 _BUDGETS = ("needs", "training_steps", "training_seeds", "episodes")
@@ -93,8 +92,13 @@ class Board:
             if row.refused_tasks:
                 reason = row.learner.attempts[row.refused_tasks[0]].refusal
                 yield f"{row.name} cannot play {', '.join(row.refused_tasks)}, which count as 0 overall: {reason}."
-        if UNDECLARED in self.tracks:
-            names = ", ".join(row.name for row in self.tracks[UNDECLARED].standings)
+            if not row.learner.repeats:
+                yield (
+                    f"Warning: {row.name} played an episode again in another way, so it may learn from the episodes "
+                    "that are scored, and does not count as untrained. Keep what it learns in the instance, and draw "
+                    "only from the rng that reset is handed."
+                )
+        if names := ", ".join(row.name for row in self.rows if row.track == UNDECLARED and row.learner.repeats):
             yield (
                 f"It is not declared whether {names} learned anything beforehand. To enter the track untrained, give a "
                 "learner the attribute training_steps = 0. For the track trained, set it to the steps that it took."

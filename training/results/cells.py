@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from strat_env.training.plan.lineup import TRACKS, TRAINED
 from strat_env.training.plan.plan import Cell
 from strat_env.training.results import statistics
 from strat_env.training.results.ranking import Pair, Ranking, Standing, seed_warnings
 from strat_env.training.results.scoring import EARNED, EXPECTED, SCORES, SHORTFALL
 from strat_env.training.results.statistics import Estimate
 from strat_env.training.results.tally import Tally
+from strat_env.training.store.scorecards import TRACKS, TRAINED
 
 _WARNINGS_SHOWN, _SEEDS_SHOWN = 3, 3
 
@@ -64,7 +64,7 @@ class CellRanking(Ranking[CellStanding]):
 
     @property
     def rewards_low_risk(self) -> bool:
-        """Whether the reward is minus the risk, and so needs no showing."""
+        """Tells whether the reward is minus the risk, and so needs no showing."""
         return self._agree(EARNED, "mean_risk", -1)
 
     @property

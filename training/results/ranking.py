@@ -6,8 +6,8 @@ from itertools import combinations
 from typing import Generic, TypeVar
 
 from strat_env.arrays import Array
-from strat_env.training.plan.lineup import REFERENCE
 from strat_env.training.results import statistics
+from strat_env.training.store.scorecards import REFERENCE
 
 
 @dataclass(eq=False)

@@ -1,7 +1,6 @@
 """From a suite's episodes to a scorecard, and from several scorecards to one."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -30,8 +29,8 @@ def records_of(rankings: Sequence[CellRanking]) -> dict[str, LearnerRecord]:
     """Returns each competitor's record, by its name."""
     records: dict[str, LearnerRecord] = {}
     for entry in (entry for ranking in rankings for entry in ranking.cell.listed if isinstance(entry, Competitor)):
-        about: dict[str, Any] = {"track": entry.track, "is_the_same_on_every_task": entry.is_the_same_on_every_task}
-        record = records.setdefault(entry.name, LearnerRecord(**about, needs=[], attempts={}))
+        record = records.setdefault(entry.name, LearnerRecord(track=entry.track, needs=[], attempts={}))
+        record.is_the_same_on_every_task = entry.is_the_same_on_every_task
         record.needs = sorted({*record.needs, *entry.needs})
     for ranking in rankings:
         attempts = {standing.name: _attempt(standing.tally) for standing in ranking.standings}

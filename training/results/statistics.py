@@ -129,7 +129,7 @@ def ties(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> list[bool]:
 
 
 def is_too_skewed(scores: ArrayLike) -> bool:
-    """Whether a few episodes decide the mean, by Cochran's rule: it takes 25 times the squared skewness."""
+    """Tells whether a few episodes decide the mean, by Cochran's rule: it takes 25 times the squared skewness."""
     by_episode = _scores(scores).mean(axis=0)
     skewness = abs(_skewness(by_episode))
     return skewness > _SKEWNESS_ALLOWED_FOR and len(by_episode) < 25 * skewness**2

@@ -144,7 +144,7 @@ class Tally:
         )
 
     def has(self, key: str) -> bool:
-        """Whether a score or a curve has any value."""
+        """Tells whether a score or a curve has any value."""
         return not np.isnan(self.curve(key)[0] if key in self._curves else self.scores[key]).all()
 
     def curve(self, key: str) -> tuple[Array, Array]:

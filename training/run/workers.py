@@ -38,13 +38,13 @@ def play(name: str, where: Parcel, who: Parcel, seeds: Sequence[int]) -> tuple[s
     with ONE_AT_A_TIME:
         task, learner = where.open(), who.open()
         with repeatable():
-            part = _played(task, learner, seeds)
+            part = play_episodes(task, learner, seeds)
         if where.code.has_users_code or who.code.has_users_code:
             part.late_files.update(late_files.beyond([*where.code.sources.values(), *who.code.sources.values()]))
     return name, part
 
 
-def _played(task: Task, learner: Any, seeds: Sequence[int]) -> Part:
+def play_episodes(task: Task, learner: Any, seeds: Sequence[int]) -> Part:
     env = task.for_learner(learner).make()
     columns, episodes, failures = [], [], []
     histograms: dict[int, Array] = {}

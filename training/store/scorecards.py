@@ -3,11 +3,11 @@
 import json
 import re
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from strat_env import limits
+from strat_env import checks, limits
 from strat_env.files.schema import Section, parse, require_version
 from strat_env.files.text import require_file
 from strat_env.training.store import folders
@@ -15,9 +15,8 @@ from strat_env.training.store.outputs import OutputFolder
 
 FORMAT_VERSION = 2
 KIND, SCORECARD = "benchmark", "scorecard.json"
-UNDECLARED = "undeclared"
-# From the least knowledge to the most.
-TRACKS = ("untrained", UNDECLARED, "trained", "told", "reference")
+# The kinds of learner, from the least knowledge to the most. Reference lines are told the truth.
+TRACKS = UNTRAINED, UNDECLARED, TRAINED, TOLD, REFERENCE = "untrained", "undeclared", "trained", "told", "reference"
 
 
 class Anchors(Section):
@@ -49,14 +48,16 @@ class LearningCurve(Section):
 class LearnerRecord(Section):
     """One learner on every task.
 
-    `is_the_same_on_every_task` is false for one that is trained or chosen for each task. Only a leaderboard has
-    `curves`, and `measured_with`, the version of strat-env for a row that was added later than the anchors.
+    `is_the_same_on_every_task` is false for one that is trained or chosen for each task, and `repeats` for one that
+    played an episode in two ways. Only a leaderboard has `curves`, and `measured_with`, the version of strat-env for a
+    row that was added later than the anchors.
     """
 
-    track: Literal["untrained", "undeclared", "trained", "told", "reference"]
+    track: Annotated[str, AfterValidator(lambda track: checks.choice("track", track, TRACKS))]
     needs: list[str]
     attempts: dict[str, Attempt]
     is_the_same_on_every_task: bool = False
+    repeats: bool = True
     curves: list[LearningCurve] = Field(default_factory=list)
     measured_with: str | None = None
 
