@@ -47,13 +47,14 @@ class LinearPlugIn(LinearLearner):
         """The settings of `plug-in` for linear rules.
 
         Attributes:
-            exploration: The draws from the posterior have this many times its deviations. With 0 it never explores.
+            exploration: The first draws have the posterior's deviations times this, over the root of the number of
+                features. Later ones are narrower. With 0 it never explores.
             refit_growth: It refits whenever the number of rounds has grown by this factor.
             start: The first rule, in place of the best one under the prior.
         """
 
-        exploration: float = 1.0
-        refit_growth: float = 1.15
+        exploration: float = 1.6
+        refit_growth: float = 1.2
         start: tuple[float, ...] | None = None
 
         def __post_init__(self) -> None:
@@ -79,9 +80,9 @@ class LinearPlugIn(LinearLearner):
         self._deployed = self._decision
         if self._rounds:
             # What is learnt late has few rounds left in which to pay.
-            temperature = self.settings.exploration * np.sqrt(max(1 - self._rounds / self._rules.horizon, 0))
-            drawn = self._fit.drawn(temperature, self._rng)
-            self._deployed = self._fit.best_rule(drawn, self._rules.loss, [self._decision])
+            left = max(1 - self._rounds / self._rules.horizon, 0)
+            drawn = self._fit.drawn(self.settings.exploration * np.sqrt(left / self._rules.features), self._rng)
+            self._deployed = self._fit.best_rule(drawn, self._rules.loss, [self._decision], steps=4)
         return self._deployed
 
     def _learn(self, observation: Sample, reward: float) -> None:
@@ -92,5 +93,5 @@ class LinearPlugIn(LinearLearner):
         if self._rounds >= self._next_refit:
             self._next_refit = int(self._rounds * self.settings.refit_growth) + 1
             self._fit.refit(steps=4 if self._rounds < 4 else 1)
-            starts = [self._decision, *self._fit.likely_starts()]
+            starts = [self._decision, self._rng.choice(self._fit.likely_starts())]
             self._decision = self._fit.best_rule(self._fit.parameters, self._rules.loss, starts)

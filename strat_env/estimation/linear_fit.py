@@ -92,14 +92,13 @@ class LinearFit:
         noise = np.linalg.cholesky(self._covariance) @ rng.standard_normal(len(self.parameters))
         return np.asarray(self.parameters + temperature * noise)
 
-    def best_rule(self, parameters: Array, loss: Loss, starts: list[Array]) -> Array:
+    def best_rule(self, parameters: Array, loss: Loss, starts: list[Array], steps: int = 25) -> Array:
         """Returns the most profitable of the climbs from these rules. Its score has a deviation of 1."""
         cost = partial(self._cost, parameters, loss)
-        options = {"maxiter": 25, "ftol": 1e-5}
-        climbs = [
-            optimize.minimize(cost, self._scaled(s), jac=True, method="L-BFGS-B", options=options) for s in starts
-        ]
-        return self._scaled(min(climbs, key=lambda climb: climb.fun).x)
+        options = {"maxiter": steps, "ftol": 1e-5}
+        climb = partial(optimize.minimize, cost, jac=True, method="L-BFGS-B", options=options)
+        climbs = [climb(self._scaled(start)) for start in starts]
+        return self._scaled(min(climbs, key=lambda result: result.fun).x)
 
     def likely_starts(self) -> list[Array]:
         """Returns rules that predict the label, that shun what is cheap to change, and that reward real gains."""
