@@ -7,6 +7,7 @@ _CREDIT_COLUMNS = [
     *("BILL_AMT1", "BILL_AMT2", "PAY_AMT1", "PAY_AMT2", "PAY_AMT3"),
 ]
 _CREDIT = {"dataset": "credit", "features": _CREDIT_COLUMNS, "loss": {"false_accept": 4.0}}
+_COSTLY = {"sample_size": 200, "labels": "accepted", "loss": {"false_accept": 3.0}}
 _PROFIT = {"objective": "profit"}
 
 # Each id's description and keywords. A scenario in angle brackets names one of `priors.PRIORS`.
@@ -24,7 +25,14 @@ LINEAR_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         "Causal-v0 with 32 features and 200 agents a round",
         {"scenario": "<causal, wide>", "sample_size": 200, **_PROFIT},
     ),
-    "CausalLagged-v0": ("Causal-v0 with noisy agents who adapt slowly", {"scenario": "<causal, lagged>", **_PROFIT}),
+    "CausalLagged-v0": (
+        "Causal-v0 with coupled costs, and noisy agents who adapt slowly",
+        {"scenario": "<causal, lagged>", **_PROFIT},
+    ),
+    "CausalCostly-v0": (
+        "Causal-v0 where exploring is dear: few agents, hidden labels, costly errors and gaming that does harm",
+        {"scenario": "<causal, costly>", **_COSTLY, **_PROFIT},
+    ),
     "Credit-v0": (
         "Credit cards in Taiwan (real), with hidden groups, reaches and effects (assumed behaviour)",
         {"scenario": "<credit>", **_CREDIT, **_PROFIT},

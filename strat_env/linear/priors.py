@@ -34,13 +34,22 @@ def causal_wide(rng: np.random.Generator) -> Keywords:
 
 
 def causal_lagged(rng: np.random.Generator) -> Keywords:
-    """Draws such a world whose groups misjudge the boundary, aim past it and adapt slowly."""
+    """Draws such a world with coupled costs, whose groups misjudge the boundary, aim past it and adapt slowly."""
     world = causal(rng)
+    world["groups"] = _coupled(rng, world["groups"])
     for group in world["groups"]:
         (_, moving), staying = group["responses"]
-        group["responses"] = [(Noisy(rng.uniform(0.2, 0.8), rng.uniform(0, 0.6)), moving), staying]
-        group["adaptation_rate"] = rng.uniform(0.25, 0.6)
+        group["responses"] = [(Noisy(rng.uniform(0.3, 1.2), rng.uniform(0, 1)), moving), staying]
+        group["adaptation_rate"] = rng.uniform(0.15, 0.5)
     return world
+
+
+def causal_costly(rng: np.random.Generator) -> Keywords:
+    """Draws such a world with coupled costs, in which gaming a feature that is no cause harms the outcome."""
+    world = causal(rng)
+    weights, effects = world["gaussian"]["weights"], world["effects"]
+    harms = -weights * rng.uniform(0, 0.5, len(weights))
+    return world | {"effects": np.where(effects != 0, effects, harms), "groups": _coupled(rng, world["groups"])}
 
 
 def credit(rng: np.random.Generator) -> Keywords:
@@ -50,7 +59,8 @@ def credit(rng: np.random.Generator) -> Keywords:
     sign = np.array([1, 0, 0, -1, -1, -1, -1, -1, 1, 1, 1])
     is_causal = np.isin(np.arange(len(sign)), rng.choice(np.flatnonzero(can_change), rng.integers(2, 5), replace=False))
     reaches = np.where(is_causal, rng.uniform(0.5, 2, len(sign)), rng.uniform(2, 6, len(sign))) * can_change
-    return {"effects": is_causal * sign * rng.uniform(0.2, 0.6, len(sign)), "groups": _groups(rng, reaches)}
+    effects = is_causal * sign * rng.uniform(0.2, 0.6, len(sign))
+    return {"effects": effects, "groups": _coupled(rng, _groups(rng, reaches))}
 
 
 def unseen(rng: np.random.Generator) -> Keywords:
@@ -68,9 +78,7 @@ def unseen(rng: np.random.Generator) -> Keywords:
     # A feature's effect need not be its weight, and can even have the other sign.
     is_causal = rng.permutation(size) < rng.integers(2, 5)
     effects = is_causal * np.sign(weights) * rng.uniform(-0.3, 1.2, size)
-    groups = _groups(rng, _typical_reaches(rng, is_causal))
-    for group in groups:
-        group["cost"]["coupling"] = _correlation(rng, size)
+    groups = _coupled(rng, _groups(rng, _typical_reaches(rng, is_causal)))
     return {"features": features, "label": labels.astype(int), "effects": effects, "groups": groups}
 
 
@@ -78,10 +86,10 @@ def _standardised(values: Array) -> Array:
     return np.asarray((values - values.mean(axis=0)) / values.std(axis=0))
 
 
-def _correlation(rng: np.random.Generator, size: int) -> Array:
-    """Returns L·Lᵀ + I, scaled to a unit diagonal, for three standard normal factors L."""
-    loadings = rng.standard_normal((size, 3))
-    covariance = loadings @ loadings.T + np.eye(size)
+def _correlation(rng: np.random.Generator, size: int, factors: int = 3, own_variance: float = 1.0) -> Array:
+    """Returns L·Lᵀ + own_variance·I, scaled to a unit diagonal, for standard normal loadings L."""
+    loadings = rng.standard_normal((size, factors))
+    covariance = loadings @ loadings.T + own_variance * np.eye(size)
     deviations = np.sqrt(covariance.diagonal())
     return np.asarray(covariance / np.outer(deviations, deviations))
 
@@ -108,11 +116,18 @@ def _groups(rng: np.random.Generator, typical: Array) -> list[Keywords]:
     ]
 
 
+def _coupled(rng: np.random.Generator, groups: list[Keywords]) -> list[Keywords]:
+    """Returns the groups with one coupling of their costs, under which two kinds of effort move most features."""
+    coupling = _correlation(rng, len(groups[0]["cost"]["reach"]), factors=2, own_variance=0.15)
+    return [group | {"cost": group["cost"] | {"coupling": coupling}} for group in groups]
+
+
 PRIORS: dict[str, Callable[[np.random.Generator], Keywords]] = {
     "<causal>": causal,
     "<causal, selective>": causal,
     "<causal, wide>": causal_wide,
     "<causal, lagged>": causal_lagged,
+    "<causal, costly>": causal_costly,
     "<credit>": credit,
     "<unseen>": unseen,
 }
