@@ -48,6 +48,7 @@ class LinearFit:
     def __init__(self, population: BasePopulation) -> None:
         self._population, self._size = population, population.rows.shape[1]
         self._rounds: list[_Round] = []
+        self._trust = np.ones(2 + self._size)
         self.parameters = self._prior().mean
         self._covariance = np.linalg.inv(self._prior().precision)
 
@@ -81,11 +82,14 @@ class LinearFit:
         """Climbs from the last fit. Later rounds count for more, so that a wrong model is right near today's rule."""
         rules, moments, whiteners = map(np.array, zip(*self._rounds, strict=True))
         recency = (np.arange(1, len(rules) + 1) / len(rules)) ** _RECENCY
-        seen = Measurements(np.einsum("tij,tj->ti", whiteners, moments), recency[:, None])
+        seen = Measurements(np.einsum("tij,tj->ti", whiteners, moments), recency[:, None] * self._trust)
         problem = Problem(partial(self._predict, self._scaled(rules), whiteners), seen, self._prior(), max_step=1.5)
         start = problem.at(self.parameters)
-        self.parameters = maximise(start, tolerance=0.3, steps=steps).parameters
-        self._covariance = start.covariance
+        fitted = maximise(start, tolerance=0.3, steps=steps)
+        self.parameters, self._covariance = fitted.parameters, start.covariance
+        # Where the model cannot explain the moves, they must not outvote the acceptances, which make the profit.
+        misfit = np.average((seen.values - fitted.prediction.means)[:, 2:] ** 2, axis=0, weights=recency).mean()
+        self._trust[2:] = 1 / max(misfit, 1) ** 2
 
     def drawn(self, temperature: float, rng: np.random.Generator) -> Array:
         """Returns parameters from the posterior, with its deviations multiplied by `temperature`."""
