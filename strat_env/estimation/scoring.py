@@ -95,6 +95,13 @@ class Point(Generic[P]):
         return covariance
 
     @property
+    def log_evidence(self) -> float:
+        """Laplace's approximation to the log marginal likelihood, if this is the best fit. Constants are left out."""
+        free = np.flatnonzero(np.broadcast_to(self.problem.free, len(self.parameters)))
+        posterior, prior = (matrix[free[:, None], free] for matrix in (self.covariance, self.problem.prior.precision))
+        return float((np.linalg.slogdet(posterior)[1] + np.linalg.slogdet(prior)[1]) / 2 - self.objective)
+
+    @property
     def leverages(self) -> Array:
         """The share of each cell's fitted value that its own observation decides."""
         return ((self.whitened @ self.covariance) * self.whitened).sum(axis=1).reshape(self.prediction.means.shape)

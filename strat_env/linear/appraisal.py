@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strat_env.arrays import Array
+from strat_env.envs.worlds import ACCEPTED, REJECTED
 from strat_env.linear.problem import LinearProblem, Reference
 from strat_env.model.loss import Loss
 
@@ -94,18 +95,19 @@ class Appraisal:
 
     @property
     def has_row_values(self) -> bool:
-        """Whether each row's outcome can be told. A real move or a user's response changes it unseen."""
+        """Whether each row's outcome can be told. A user's response changes it unseen."""
         problem = self.problem
-        return (
-            self.table is not None and problem.scored is problem.sampled and not (problem.own or problem.effects.any())
-        )
+        return self.table is not None and problem.scored is problem.sampled and not problem.own
 
     def _row_values(self, rule: Array) -> dict[str, Array]:
-        accepted, labels, loss = self.problem.acceptance(rule), self.table.labels, self.problem.loss
-        stakes = np.where(labels == 1, loss.false_reject, loss.false_accept)
-        stakes = stakes if self._relative_stakes is None else stakes * self._relative_stakes
-        profits = stakes * accepted * (2 * labels - 1)
-        return {"profit": profits, "risk": stakes * labels - profits, "acceptance_rate": accepted}
+        chances, loss = self.problem.chances(rule), self.problem.loss
+        stakes = 1 if self._relative_stakes is None else self._relative_stakes
+        lost, forgone = loss.false_accept * chances[ACCEPTED, 0], loss.false_reject * chances[REJECTED, 1]
+        return {
+            "profit": stakes * (loss.false_reject * chances[ACCEPTED, 1] - lost),
+            "risk": stakes * (forgone + lost),
+            "acceptance_rate": chances[ACCEPTED].sum(axis=0),
+        }
 
     def expected(self) -> dict[str, Interval]:
         """Returns the profit, the risk and the acceptance rate among new applicants; nothing on too few rows."""

@@ -45,7 +45,7 @@ def witnessed(flipped, dynamics, **keywords):
     groups = [Group("a", 0.6), Group("b", 0.4, responses=[Rational()])]
     scenario = gaussian(*ALL_THREE, population=population, groups=groups, dynamics=dynamics)
     witness = Witness("cost")
-    run_episode(make("Noisy-v0", scenario=scenario, sample_size=None, horizon=5, **keywords), witness, 0)
+    run_episode(make("Noisy-v0", scenario=scenario, sample_size=None, horizon=5, bins=64, **keywords), witness, 0)
     return np.append(witness.seen, witness.rewards)
 
 

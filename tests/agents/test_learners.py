@@ -9,7 +9,7 @@ from support import ALL_THREE, gaussian, make, rows, skewed, table
 
 from strat_env import Loss, Noisy, NonStrategic, Population, PowerCost, TablePopulation, solve
 from strat_env.agents import Knowledge, LearnerPolicy, check_learner, from_policy, make_learner, run_episode
-from strat_env.agents.catalogue import CATALOGUE, METHODS
+from strat_env.agents.catalogue import CATALOGUE
 
 BIN = 4 / 64
 
@@ -18,7 +18,7 @@ def play(learner, name="Noisy-v0", seed=0, **keywords):
     return run_episode(make(name, **keywords), make_learner(learner, name), seed)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", CATALOGUE["threshold"])
 def test_every_threshold_learner_keeps_the_contract(name):
     assert check_learner(make_learner(name)) is None
 
@@ -52,7 +52,7 @@ def test_gradient_ends_within_half_a_bin_of_the_stable_point(scenario):
     assert final == pytest.approx(stable, abs=np.ptp(scenario.thresholds) / 128)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", CATALOGUE["threshold"])
 def test_defaults_do_not_depend_on_the_scores_units(name):
     population = Population(stats.norm(600, 30), stats.norm(690, 30))
     scaled = gaussian(Noisy(27), population=population, thresholds=(510, 870), cost=PowerCost.with_reach(90))
@@ -60,14 +60,14 @@ def test_defaults_do_not_depend_on_the_scores_units(name):
     assert wide.steps["risk"] == pytest.approx(plain.steps["risk"], abs=1e-3)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", CATALOGUE["threshold"])
 def test_every_learner_heeds_the_loss(name):
     still = gaussian((NonStrategic(), 0.9), (Noisy(0.1), 0.1), cost=PowerCost(10))
     lax, strict = (play(name, scenario=replace(still, loss=loss), horizon=30) for loss in (Loss(1, 6), Loss(6, 1)))
     assert strict.final_threshold > lax.final_threshold + 0.15
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", CATALOGUE["threshold"])
 def test_every_learner_plays_a_table_alike_whichever_way_its_score_runs(name):
     scores, labels = rows()
     population = TablePopulation(-scores, labels, lower_is_better=True)

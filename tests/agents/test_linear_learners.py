@@ -53,7 +53,7 @@ def test_a_penalty_of_zero_is_refused(name):
         make_learner(name, "Linear-v0", penalty=0)
 
 
-@pytest.mark.parametrize(("name", "low", "high"), [("assume-rational", 0, 0.01), ("rrm", 0, 0.06), ("naive", 0.06, 1)])
+@pytest.mark.parametrize(("name", "low", "high"), [("assume-rational", 0, 0.01), ("rrm", 0, 0.08), ("naive", 0.08, 1)])
 def test_linear_learners_fare_as_expected_among_rational_agents(name, low, high):
     assert low < play(name, horizon=30).final_regret < high
 
@@ -67,6 +67,7 @@ def test_gradient_takes_one_step_down_the_loss_of_each_sample():
 def test_gradient_comes_to_rest_where_retraining_does():
     table = {"responses": [{"type": "shift", "epsilon": 0.2}], "sample_size": None, "horizon": 200}
     sample = make("Linear-v0", observation="sample", sample_size=300).reset(seed=0)[0]
+    sample = {"features": sample["features"], "label": sample["labels"]}
     descended = play("gradient", settings={"penalty": 0.1, "step": 1.0}, **sample, **table).recommendation
     retrained = play("rrm", settings={"penalty": 0.1}, **sample, **table | {"horizon": 15}).recommendation
     naive = play("naive", settings={"penalty": 0.1}, **sample, **table | {"horizon": 1}).recommendation

@@ -9,13 +9,14 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from support import HARDER_IDS, grouped, make
 
 from strat_env.agents import LearnerPolicy, check_learner, from_policy, make_learner, run_episode
-from strat_env.agents.catalogue import METHODS
+from strat_env.agents.catalogue import CATALOGUE
+from strat_env.agents.protocol import THRESHOLD
 from strat_env.agents.tasks import Refused
 
 HIDDEN = {"objective": "profit", "labels": "accepted"}
 BY_GROUP = {"scenario": grouped(), "per_group": True}
 ORACLES = ["oracle", "oracle-adaptive"]
-COMPETITORS = [name for name in METHODS if "truth" not in make_learner(name).needs]
+COMPETITORS = [name for name in CATALOGUE[THRESHOLD] if "truth" not in make_learner(name).needs]
 WITHOUT_ORACLE = [name for name in COMPETITORS if name not in ORACLES]
 WORLDS = {name: (name, {}) for name in HARDER_IDS} | {
     "by group": ("Noisy-v0", BY_GROUP),

@@ -75,7 +75,7 @@ def test_a_drawn_long_run_world_steps_as_its_own_scenario_would(keywords):
     env = make("Wild-v0", sample_size=None, **keywords)
     for seed in range(4):
         first, _ = env.reset(seed=seed)
-        fixed = make("Wild-v0", sample_size=None, scenario=env.unwrapped.scenario)
+        fixed = make("Wild-v0", sample_size=None, scenario=env.unwrapped.scenario, bins=env.unwrapped.settings.bins)
         assert first == pytest.approx(fixed.reset(seed=0)[0], abs=1e-7)
         for action in (-0.3, -0.2, 0.125, -0.1):
             ours, theirs = env.step(action), fixed.step(action)
@@ -156,7 +156,7 @@ def test_a_new_long_run_world_starts_from_its_base_population():
     env = make("Wild-v0", change_rate=1, sample_size=None)
     env.reset(seed=0)
     env.step(0.0)
-    info, fixed = env.step(0.0)[-1], make("Wild-v0", scenario=env.unwrapped.scenario)
+    info, fixed = env.step(0.0)[-1], make("Wild-v0", scenario=env.unwrapped.scenario, bins=64)
     fixed.reset(seed=0)
     assert info == pytest.approx(fixed.step(0.0)[-1], abs=1e-6)
 

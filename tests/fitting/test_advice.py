@@ -62,7 +62,7 @@ def test_the_scenario_says_that_good_risks_game_more():
 
 def test_no_cutoff_is_advised_past_the_outcomes_and_the_trial_that_is_named_settles_it():
     lender = Lender(gamers=(0, 0), cutoff=670, rows=20_000)
-    with pytest.warns(UserWarning, match="cannot tell the best cut-off.*below about 670.*--experiment"):
+    with pytest.warns(UserWarning, match="cannot tell the best cut-off.*below 670.*--experiment"):
         found = fit(lender)
     trial = found.trial
     assert (found.recommended_threshold.estimate, found.extrapolated_beyond, trial.best) == (670, 670, 670)

@@ -84,7 +84,7 @@ def test_the_printed_cutoffs_accept_the_shares_beside_them():
 def test_a_totals_row_and_a_code_for_a_missing_score_are_not_people(run, as_json):
     counts = FRAME.score.value_counts().reset_index().assign(band="x")
     totals = pd.concat([counts, pd.DataFrame({"band": ["Total"], "score": [655], "count": [4000]})])
-    assert "marks a row of totals" in " ".join(run(totals, "--count", "count")[2].split())
+    assert "as in a row of totals" in " ".join(run(totals, "--count", "count")[2].split())
     coded = FRAME.assign(score=FRAME.score.where(FRAME.index % 12 > 0, 9999))
     assert "--missing 9999" in " ".join(run(coded)[2].split())
     assert as_json(coded, "--missing", 9999)["reach"]["estimate"] == pytest.approx(25, rel=0.1)

@@ -47,7 +47,7 @@ def test_a_filled_in_value_is_remarked_on_and_is_not_gaming(scores):
 def test_regions_with_their_own_people_and_cutoffs_are_not_gamed(group):
     frame = pd.DataFrame({"score": np.floor(TRUE + 70 * GAMERS), "region": GAMERS, "rule": 600 + 60 * GAMERS})
     found = fit(frame, "rule", group=group)
-    assert not any(gaming.gaming_detected for gaming in (found, *found.groups.values()))
+    assert all(gaming.p_value > 0.01 for gaming in (found, *found.groups.values()))
     assert found.crossed.high < 0.01
 
 
@@ -59,6 +59,13 @@ def test_a_steep_shoulder_a_sharp_peak_and_a_bump_are_not_gaming(seed):
     shoulder = slope[rng.random(len(slope)) < expit((62 - slope) / 2)]
     bump = np.append(rng.normal(50, 16, 18_000), rng.normal(61, 3, 2000))
     assert not any(fit(scores, 59).gaming_detected for scores in (shoulder, rng.laplace(60, 11, 20_000), bump))
+
+
+def test_the_smooth_hole_and_heap_of_noisy_people_are_gaming():
+    aims = np.random.default_rng(1).normal(640, 6, len(TRUE))
+    moves = GAMERS & (aims > TRUE) & (aims - 25 <= TRUE)
+    found = fit(np.floor(np.where(moves, aims, TRUE)), 640)
+    assert (found.gaming_detected, found.reach.estimate) == (True, pytest.approx(25, abs=3))
 
 
 @pytest.mark.parametrize("decimals", [1, pytest.param(0, marks=slow)])

@@ -6,6 +6,7 @@ import pytest
 from linear_support import RESPONSES, RULES, frame, started
 from scipy import stats
 
+from strat_env.envs.worlds import ACCEPTED, REJECTED
 from strat_env import LinearProblem
 from strat_env.agents import run_episode
 from strat_env.linear.logistic import fit_logistic
@@ -101,11 +102,16 @@ def test_held_out_rows_are_scored_and_never_seen():
     assert started(**TABLE, held_out=0.25, mutable=[], sample_size=None).step(RULES[0])[1] == pytest.approx(reward)
 
 
-def test_each_rows_chance_of_acceptance_adds_up_to_the_figures_under_any_weights():
-    problem = started(**TABLE, responses=RESPONSES["all"]).unwrapped.problem
-    weights, chances = np.arange(400) % 3, problem.acceptance(RULES[0])
-    errors = np.where(frame().repaid, 1 - chances, chances)
-    assert problem.reweighted(weights).risk(RULES[0]) == pytest.approx(np.average(errors, weights=weights), abs=1e-6)
+@pytest.mark.parametrize("effects", [None, [0.8, 0, -0.3, 0.2]])
+def test_each_rows_chances_add_up_to_the_figures(effects):
+    problem = started(**TABLE, responses=RESPONSES["all"], effects=effects).unwrapped.problem
+    chances = problem.chances(RULES[0])
+    errors = chances[ACCEPTED, 0] + chances[REJECTED, 1]
+    assert chances.sum(axis=(0, 1)) == pytest.approx(1)
+    assert problem.risk(RULES[0]) == pytest.approx(errors.mean(), abs=1e-6)
+    if not effects:
+        weights = np.arange(400) % 3
+        assert problem.reweighted(weights).risk(RULES[0]) == pytest.approx(np.average(errors, weights=weights), abs=1e-6)
 
 
 @pytest.mark.slow

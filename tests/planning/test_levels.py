@@ -37,8 +37,8 @@ def results(schedule):
 
 @pytest.mark.parametrize("dynamics", [{}, {"turnover": 0.05}, {"turnover": 0.1, "improvement": 0.3}])
 def test_results_on_the_chosen_levels_are_within_a_tenth_of_their_limit(dynamics):
-    scenario = credit_scores(**dynamics)
-    limit = results(myopic_schedule(started(scenario, bins=2750, smooth_chances=True)))
+    scenario = credit_scores(**dynamics)  # on 2,838 levels both changes are all but whole
+    limit = results(myopic_schedule(started(scenario, bins=2838, smooth_chances=True)))
     assert results(myopic_schedule(started(scenario))) == pytest.approx(limit, rel=0.1)
     assert results(myopic_schedule(started(scenario, bins=64))) != pytest.approx(limit, rel=0.1)
 
@@ -58,7 +58,7 @@ def test_the_chosen_levels_agree_with_people_whose_scores_are_never_rounded():
 
 
 def test_solve_uses_the_levels_that_an_environment_does():
-    scenario = climb(cost=PowerCost.with_reach(0.2), dynamics=Dynamics(0.5, 0.2))
+    scenario = climb(cost=PowerCost.with_reach(0.17), dynamics=Dynamics(0.5, 0.2))
     assert levels_for(scenario) > 64
     assert solve(scenario).long_run["myopic"].to_dict() == myopic_schedule(started(scenario)).to_dict()
 

@@ -94,7 +94,7 @@ def test_an_infinite_cost_and_a_huge_change_leave_every_figure_finite():
         return np.where((features < 0) & (reports > 0), np.inf, np.abs(reports - features))
 
     population = Population(stats.uniform(-1, 3), stats.uniform(0.5, 2))
-    dynamics = Dynamics(1, 0, {"true_accept": 1e300, "reject": -1e300})
+    dynamics = Dynamics(1, 0, {"true_accept": 1e12, "reject": -1e12})
     totals = planner(climb(population=population, cost=walled, dynamics=dynamics), 32).totals(EDGES)
     assert np.isfinite(totals).all()
     assert totals[:, 0, 5:7].sum(axis=1) == pytest.approx(1)

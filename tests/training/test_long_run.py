@@ -76,7 +76,8 @@ def test_the_report_names_the_groups_that_a_learner_harmed(tmp_path, lower_is_be
     tmp_path /= "out"
     learners = {"lax": Constant(-9), "shut": Constant(9)}
     groups = compare("Climb-v0", learners, keywords=keywords, seeds=1, out=tmp_path).groups
-    rows = {line.split(" | ")[1]: line for line in (tmp_path / "summary.md").read_text().splitlines() if " | " in line}
+    lines = [" ".join(line.split()) for line in (tmp_path / "summary.md").read_text().splitlines()]
+    rows = {line.split(" | ")[1]: line for line in lines if " | " in line}
     assert "| a, b |" in rows["lax"] or "| b, a |" in rows["lax"]
     assert "| none |" in rows["shut"]
     assert np.sign(groups.set_index("learner").score_gain.round(9)).tolist() == [-1, -1, 0, 0]

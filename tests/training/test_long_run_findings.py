@@ -95,10 +95,10 @@ def test_money_scales_the_profit_and_the_current_cut_off_is_held(solved):
     ("edit", "lost"), [("dynamics.after.reject=-0.03", "after.reject (-0.03)"), ("reach=0.05", "the reach (0.05)")]
 )
 @pytest.mark.filterwarnings("always:true scores live")
-def test_what_the_levels_round_away_is_named(solved, edit, lost):
-    (warning,) = solved(f"--env Climb-v0 --set horizon=2 --set {edit}")["warnings"]
+def test_what_stated_levels_round_away_is_named(solved, edit, lost):
+    (warning,) = solved(f"--env Climb-v0 --set horizon=2 --set {edit} --set bins=64")["warnings"]
     assert lost in warning
-    assert solved(f"--env Climb-v0 --set horizon=2 --set {edit} --set bins=128")["warnings"] == []
+    assert solved(f"--env Climb-v0 --set horizon=2 --set {edit}")["warnings"] == []
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,9 @@
 
 Each of some sixty behaviours predicts a pattern of residuals, and gets a score test that allows for the smooth
 curve. The p-value is that of the best of them, corrected for the choice.
+
+That curve bends wherever it needs to, so it can follow the smooth hole and heap that noisy people leave. It pays for
+its bends in marginal likelihood, so a Bayes factor finds those.
 """
 
 from dataclasses import dataclass, replace
@@ -29,6 +32,8 @@ _KINDS = (
 _NEIGHBOURS, _FROM_ALL = 1.5, 0.01
 # The test takes the density to be this much rougher than it seems, as is usual where a bias would pass for an effect.
 _UNDERSMOOTHING = 3.0
+# The Bayes factor gets one part in so many of the test's level.
+_BAYES_FACTOR_DISCOUNT = 10
 
 
 def typical_behaviours(grid: Grid, reaches: int = 10) -> list[Behaviour]:
@@ -88,7 +93,10 @@ def tested(gamed: CountFit, dispersion: Dispersion) -> tuple[CountFit, float]:
     best = np.max(matches.scores / [_waviness(gamed, behaviour.reach) for behaviour in behaviours])
     support = min(dispersion.support[moves.landing] for moves in gamed.prediction.moves)
     chance = min(stdtr(max(support, 2), -best), 1 - 1e-12)
-    return ungamed, float(-np.expm1(matches.independent_tests() * np.log1p(-chance)))
+    of_the_best_match = -np.expm1(matches.independent_tests() * np.log1p(-chance))
+    # By Markov's inequality, one over a Bayes factor is a p-value.
+    of_the_bayes_factor = _BAYES_FACTOR_DISCOUNT * np.exp(min(ungamed.log_evidence - gamed.log_evidence, 0))
+    return ungamed, float(min(of_the_best_match, of_the_bayes_factor))
 
 
 def _without_gaming(gamed: CountFit) -> CountFit:

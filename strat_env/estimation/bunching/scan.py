@@ -60,9 +60,8 @@ def heap_in(data: Histograms) -> Heap | None:
     cutoff = float(grid.edges[places[place]])
     named = with_data(ungamed, replace(data, cutoffs=np.array([cutoff])))
     gamed, dispersion = richest_fit(named, [behaviours[kind]._replace(strategic=0.3)])
-    ungamed, p_value = evidence.tested(gamed, dispersion)
-    p_value *= len(places)
-    return Heap(cutoff, p_value) if p_value < _LEVEL and _hole(gamed, ungamed) > _LEAST_HOLE else None
+    p_value = evidence.tested(gamed, dispersion)[1] * len(places)
+    return Heap(cutoff, p_value) if p_value < _LEVEL and _hole(gamed, named) > _LEAST_HOLE else None
 
 
 def _slid(grid: Grid, behaviour: Behaviour, places: Array) -> Array:
