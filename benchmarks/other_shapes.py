@@ -2,7 +2,7 @@
 
     python benchmarks/other_shapes.py --learners planner,ucb,best-fixed
 
-Behaviour and dynamics are drawn as in `Segments-v0`, and every second world hides the labels of the rejected.
+The segments are independent and have short reaches. Every second world hides the labels of the rejected.
 Choose between designs with `--split tuning`, and keep the test worlds for the figures that are published.
 """
 
@@ -22,10 +22,21 @@ from strat_env.agents import make_learner, run_episode
 from strat_env.planning.schedules import best_fixed, best_schedule, evaluate_schedule
 from strat_env.training.plan.lineup import load_learners
 
-ANCHORS = Path(__file__).with_suffix(".json")
+ANCHORS = Path(__file__).parents[1] / "build" / "other_shapes.json"
 FIRST_SEEDS = {"test": 810_000, "tuning": 820_000}
 # Whether each family has word of mouth and a cycle.
 FAMILIES = {"plain": False, "word-of-mouth-and-cycle": True}
+RANGES = {
+    "centre": (-0.3, 0.6),
+    "offset": (-0.5, 0.5),
+    "deviation": (0.2, 0.55),
+    "separation": (0.3, 1.3),
+    "positive_rate": (0.1, 0.7),
+    "reach": (0.15, 1),
+    "margin": (0, 0.3),
+    "turnover": (0.02, 0.15),
+    "improvement": (0, 0.8),
+}
 # Each shape is an even mixture of these parts.
 SHAPES = [
     [stats.expon()],
@@ -70,7 +81,8 @@ class OtherShapes(OpenWorlds):
 
 def episodes_of(family: str, split: str, worlds: int) -> list[tuple[gym.Env, int]]:
     """Returns each episode's environment and seed."""
-    generator = OtherShapes(mechanisms=dict.fromkeys(("word_of_mouth", "cycle"), FAMILIES[family]), stream=100)
+    mechanisms = {"improvement": 0.5, **dict.fromkeys(("word_of_mouth", "cycle"), FAMILIES[family])}
+    generator = OtherShapes(mechanisms=mechanisms, ranges=RANGES, similarity=0, stream=100)
     envs = [gym.make("StratEnv/Segments-v0", scenario=generator, labels=labels) for labels in ("all", "accepted")]
     return [(envs[index % 2], FIRST_SEEDS[split] + index) for index in range(worlds)]
 
@@ -90,6 +102,7 @@ def anchors_of(family: str, episodes: list[tuple[gym.Env, int]]) -> np.ndarray:
             found[key] = np.round([zero, best_fixed(env).mean_reward, best_schedule(env).mean_reward], 7).tolist()
     if kept | found != kept:
         lines = [f"{json.dumps(key)}: {rewards}" for key, rewards in sorted((kept | found).items())]
+        ANCHORS.parent.mkdir(exist_ok=True)
         ANCHORS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     return np.transpose(list(found.values()))
 

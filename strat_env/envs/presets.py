@@ -78,7 +78,7 @@ OPEN_PRESETS: Presets = {
     ),
     "CreditScores-v0": (
         "The FICO groups (real) as hidden segments, with drawn behaviour and a drawn price of a default",
-        _segments(6, population="fico", ranges=_CREDIT_RANGES),
+        _segments(6, population="fico", ranges=_CREDIT_RANGES, similarity=0.7),
     ),
     "Open-v0": (
         "Hidden segments with every mechanism at random; labels of the accepted only, three rounds late",

@@ -108,7 +108,7 @@ class OpenWorlds:
     ranges: Mapping[str, Any] = field(default_factory=dict)
     shapes: Sequence[str] = tuple(SHAPES)
     population: str = "drawn"
-    similarity: float = 0.8
+    similarity: float = 0.25
     stream: int = 0
 
     def __post_init__(self) -> None:
