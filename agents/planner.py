@@ -1,8 +1,8 @@
 """Fits the dynamics to the histograms so far, plans the remaining rounds under that fit, and follows the plan.
 
 This is certainty-equivalent adaptive control (Kumar and Varaiya, 1986) with a receding horizon. It fits two models
-and believes the likelier. In one, agents answer with a lag (Brown, Hod and Kalemaj, 2022). In the other, moves can
-be real (Kleinberg and Raghavan, 2019) and decisions shift scores (Liu et al., 2018).
+and believes the likelier. In one, agents answer with a lag (Brown, Hod and Kalemaj, 2022). The other has hidden
+segments, whose moves can be real (Kleinberg and Raghavan, 2019) and whose scores a decision shifts (Liu et al., 2018).
 
 It detects a change point by a Shewhart test on each histogram's forecast, which a refit has to confirm.
 """
@@ -28,14 +28,13 @@ _MOST_AGENTS = 20_000
 _FEWEST_BINS, _MOST_BINS = 4, 96
 _CONTINUOUS_GRID = 256
 _LOOK_AHEAD = 100
-# A model is dropped when its log likelihood is this far behind.
-_HOPELESS = 100
 
 
 class Planner(BuiltIn):
     """A learner that is told nothing but the rules. Labels may be hidden, and the world may change unannounced."""
 
     name = "planner"
+    waits_for_outcomes = False
     models: ClassVar[tuple[type[OnlineFit], ...]] = (LagFit, LatticeFit)
     _forecasts: Iterator[Array]
 
@@ -80,20 +79,30 @@ class Planner(BuiltIn):
     def update(self, observation: Array, reward: float) -> None:
         deployed, counts, usual = self._plan[0], self._counts(observation), self._usual_surprise
         self._plan, self._rounds_left = self._plan[1:], self._rounds_left - 1
+        labelled, delay = counts[:, :2].copy(), self._rules.outcome_delay
+        if delay:  # the labels are those of an earlier round
+            counts[:, :2] = 0
         for fit in self._fits:
             fit.add(deployed, counts)
-        is_surprised = self._fit.rounds > 1 and surprise(counts, next(self._forecasts)) > usual + self._alarm
+            if delay:
+                fit.add_labels(delay, labelled)
+        alarm = self._alarm * self._fit.TOLERANCE
+        is_surprised = self._fit.rounds > 1 and self._surprise(counts) > usual + alarm
         is_due = is_surprised or self._fit.rounds >= self._next_refit
         if is_due:
             self._refit()
-        if is_surprised and not self._explains_last_round(usual):
+        if is_surprised and not self._explains_last_round(usual, alarm):
             if self._fit.rounds < 4:  # a model that fails again and again is wrong, not out of date
                 self._alarm *= 2
             self._restart(deployed, counts)
         self._alarm = max(0.98 * self._alarm, self.settings.alarm)
         rounds = min(max(self._rounds_left, 1), _LOOK_AHEAD)
-        if is_due or len(self._plan) < min(rounds, _LOOK_AHEAD / 2):
+        is_due = is_due or len(self._plan) < min(rounds, _LOOK_AHEAD / 2)
+        if is_due:
             self._plan = self._fit.plan(rounds, self._plan)
+        chosen = self._fit.choose(self._plan)
+        if is_due or chosen != self._plan[0]:
+            self._plan = np.append(chosen, self._plan[1:])
             self._forecasts = iter(self._fit.forecast(self._plan))
         self._decision = self._in_units(self._plan[0])
 
@@ -107,6 +116,10 @@ class Planner(BuiltIn):
         """The likeliest model."""
         return self._fits[0]
 
+    def _surprise(self, counts: Array) -> float:
+        """Returns how far a histogram lies from its forecast."""
+        return float(surprise(counts[None], next(self._forecasts)[None])[0])
+
     def _restart(self, deployed: float, counts: Array) -> None:
         """Forgets every histogram but this one."""
         self._fits = [model(self._brief, deployed, counts) for model in self.models]
@@ -116,15 +129,23 @@ class Planner(BuiltIn):
         for fit in self._fits:
             fit.refit()
         self._fits.sort(key=lambda fit: fit.objective)
-        self._fits = [fit for fit in self._fits if fit.objective <= self._fit.objective + _HOPELESS]
+        self._fits = [fit for fit in self._fits if fit.objective <= self._fit.objective + fit.HOPELESS]
         self._usual_surprise = max(self._fit.misfits().mean(), 0)
-        rounds = self._fit.rounds
-        self._next_refit = int(rounds * self.settings.refit_growth) + 1 if rounds < MOST_FITTED else math.inf
+        self._next_refit = self._refit_after(self._fit.rounds)
 
-    def _explains_last_round(self, usual: float) -> bool:
+    def _refit_after(self, rounds: int) -> float:
+        """Returns the round of the next fit. Fits are frequent at first, and again when late labels begin to come."""
+        delay, growth = self._rules.outcome_delay, self.settings.refit_growth
+        if rounds >= MOST_FITTED:
+            return math.inf
+        if rounds > delay:
+            return delay + int((rounds - delay) * growth) + 1
+        return min(int(rounds * growth), delay) + 1
+
+    def _explains_last_round(self, usual: float, alarm: float) -> bool:
         """Says whether a refit has brought its surprise, or that of all rounds together, near the usual one."""
         excess = self._fit.misfits() - usual
-        is_near = excess[-1] <= self._alarm / 2 or excess.sum() <= 2 * self._alarm
+        is_near = excess[-1] <= alarm / 2 or excess.sum() <= 2 * alarm
         return bool(is_near) and self._fit.rounds <= MOST_FITTED
 
     def _counts(self, observation: Array) -> Array:

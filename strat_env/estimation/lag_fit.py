@@ -27,7 +27,7 @@ from strat_env.planning.lag_search import descend, sawteeth, total_cost
 
 _LONGEST_CREEP = 1000
 # Past this adaptation rate the lag is not worth a plan, and cannot be told from none.
-_NO_LAG = 0.95
+NO_LAG = 0.95
 _OTHER_REACHES, _RESPONSES_WITH_RESTARTS = (0.6, 1.4, 2.0), 20
 _FORGOTTEN = 1e-3
 
@@ -48,14 +48,14 @@ class LagFit(OrderedFit):
         """Also tries other reaches. Under lag the gap below a threshold is faint, and a wrong reach can fit it."""
         super().refit()
         problem, start = self._point.problem, self._point.parameters
-        if self._adaptation_rate(start) <= _NO_LAG and 1 < self._responses <= _RESPONSES_WITH_RESTARTS:
+        if self._adaptation_rate(start) <= NO_LAG and 1 < self._responses <= _RESPONSES_WITH_RESTARTS:
             others = start + np.outer(np.log(_OTHER_REACHES), np.eye(len(start))[MIXTURE.start])
             self._keep_best(self._point, *(maximise(problem.at(other), tolerance=0, steps=2) for other in others))
 
     def plan(self, rounds: int, earlier: Array) -> Array:
-        rate, steady = self._adaptation_rate(self._point.parameters), self.best_to_hold(rounds)
-        if rate > _NO_LAG:
-            return np.full(rounds, steady)
+        rate, steady = self._adaptation_rate(self._point.parameters), super().plan(rounds, earlier)
+        if rate > NO_LAG:
+            return steady
         grid, unmoved = np.union1d(self._brief.edges, steady), unaware_shares(rate, rounds)
         weights = weights_by_age(rate, 2 + np.sum(unmoved[1:] > _FORGOTTEN))[1:]
         past, standing = np.append(NO_THRESHOLD, self._past), lag_weights(rate, len(self._past))[-1]

@@ -1,189 +1,175 @@
-"""The online fit of a world in which decisions change people: the long-run model, with every number unknown.
+"""The online fit of a world in which decisions change people: hidden segments of the long-run model.
 
-The share who can afford a move is Φ(log(reach / distance) / spread). That is smooth in the reach, and tends to
-one reach for all as the spread tends to 0. The shifts after a decision are whole levels, so they are searched for.
+The shifts after a decision are whole levels, so they are searched for. The fit's plan is corrected, round by round,
+by what its thresholds really earned.
 """
 
-from typing import ClassVar, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.estimation import Point, Prediction, maximise
-from strat_env.estimation.lag_fit import OrderedFit
-from strat_env.estimation.online_fit import NUDGE, Brief
-from strat_env.estimation.report_model import CELL, CENTRES, DESIGN, MIXTURE, NO_THRESHOLD, POPULATION, SIZE, masses_of
-from strat_env.model.outcome import TOTALS
-from strat_env.numerics import normal
-from strat_env.numerics.compiled import compiled, compiled_allocating, directly
-from strat_env.planning.lattice import Lattice, add_aim, level_width, set_dynamics, set_population
+from strat_env.estimation import Point, Prediction, Prior, Problem
+from strat_env.estimation.correction import reward_correction
+from strat_env.estimation.lag_fit import NO_LAG, OrderedFit
+from strat_env.estimation.online_fit import NUDGE, Brief, as_shown
+from strat_env.estimation.report_model import CELL, CENTRES, DESIGN, LUMPS, NO_THRESHOLD, ODDS, POPULATION, masses_of
+from strat_env.estimation.segment_parameters import (
+    COMMON,
+    SEGMENTS,
+    SHIFTS,
+    jumps_from,
+    price_of_shifts,
+    with_segments,
+    worlds_of,
+)
+from strat_env.estimation.segments import RATE, History, SegmentRuns, World
+from strat_env.planning.lattice import Lattice
 from strat_env.planning.payoffs import Payoffs
 from strat_env.planning.planner import Planner
-from strat_env.planning.transition import add_reports, play_round, scratch_for
 
-# The parameters from the reach on.
-_REACH, _SIGMA, _RATIONAL, _NOISY, _SPREAD, _MARGIN, _IMPROVEMENT, _TURNOVER = range(8)
-# A move that fewer can afford is left out, which keeps the band of moves narrow.
-_TOO_FEW = 0.003
-# What a shift other than 0 must add to the log likelihood.
-_PRICE_OF_A_SHIFT = 4.0
+# What this model must add to the log likelihood of a simpler one, for its many parameters.
+_PRICE = 6.0
 # By how many levels a shift may change at once: in the first rounds, and when it is roughly known.
 _EARLY_ROUNDS, _EARLY_JUMPS, _LATE_JUMPS = 10, (1, 2, 3, 5, 8), (1, 2)
-# A mean surprise that noise seldom reaches.
-_POOR_FIT = 0.7
-_PLANNING_TRIALS = 4
-
-
-class _Candidate(NamedTuple):
-    """A fit, with its shifts in levels after a true accept, a false accept and a rejection."""
-
-    shifts: Array
-    point: Point[Prediction]
-
-    def objective(self) -> float:
-        return float(self.point.objective + _PRICE_OF_A_SHIFT * np.count_nonzero(self.shifts))
+_MOST_JUMPS, _JUMPS_TRIED = 3, 4
+# A plan goes on from the last one, so it needs few trials and sweeps.
+_PLANNING_TRIALS, _PLANNING_SWEEPS = 2, 5
+# No derivative is taken for a piece of the density, or for a lump, that holds a smaller share of the agents.
+_FAINT_PIECE, _FAINT_LUMP = 3e-5, 5e-4
 
 
 class LatticeFit(OrderedFit):
-    # The logarithm of the spread, the margin in sigmas, and the logits of improvement and turnover.
-    OWN_PRIOR: ClassVar = ((-2.0, 1.0), (0.0, 0.5), (-1.0, 2.0), (-2.5, 1.5))
+    # It is slow to find its feet and never quite right, and a new start would lose the sample of the base population.
+    HOPELESS, TOLERANCE = 100, 3
 
     def __init__(self, brief: Brief, deployed: float, counts: Array) -> None:
         self._levels, self._width = len(brief.edges) - 1, brief.edges[1]
-        self._lattice, self._scratch = (
-            Lattice.empty(self._width * np.arange(self._levels + 1)),
-            scratch_for(self._levels),
-        )
-        self._shifts = np.zeros(3)
+        self._runs = SegmentRuns(self._width * np.arange(self._levels + 1), SEGMENTS)
         tops = np.append(brief.edges[1:-1], np.inf)
         self._to_levels = np.diff(np.clip((tops[:, None] - CENTRES) / CELL + 0.5, 0, 1), axis=0, prepend=0)
         super().__init__(brief, deployed, counts)
 
     @property
     def objective(self) -> float:
-        return _Candidate(self._shifts, self._point).objective()
+        return _priced(self._point) + _PRICE
+
+    def refit(self) -> None:
+        super().refit()
+        most_jumps = _MOST_JUMPS if self.rounds <= _EARLY_ROUNDS else 1
+        for _ in range(most_jumps if self._responses else 0):
+            if not self._jump():
+                break
+            self._climb(steps=1)
 
     def plan(self, rounds: int, earlier: Array) -> Array:
         starts = [np.resize(self._nearest_edges(earlier), rounds)] if len(earlier) else []
-        schedule = self._planner(self._past).plan(rounds, starts=starts, trials=_PLANNING_TRIALS)
+        self._last_planner = self._planner(self._past)
+        schedule = self._last_planner.plan(rounds, starts=starts, trials=_PLANNING_TRIALS, sweeps=_PLANNING_SWEEPS)
+        self._values = self._last_planner.value_function(schedule)
         return self._brief.edges[schedule[:, 0]]
+
+    def choose(self, plan: Array) -> float:
+        """Returns the edge that is best by the plan's values, once they are corrected by the rewards so far."""
+        if self.rounds >= len(self._counts):  # past the rounds that are kept, nothing is left to correct by
+            return float(plan[0])
+        shares, now = self._replay(self._past), len(self._values.of_levels) - len(plan)
+        values = self._last_planner.edge_values(self._values, now, self._runs.shares, self._runs.beliefs)
+        deployed, counts = self._nearest_edges(np.array(self._deployed)), np.array(self._counts)
+        values += reward_correction(deployed, counts, shares, self._brief.loss, len(plan))
+        return float(self._brief.edges[values.argmax()])
 
     def best_to_hold(self, rounds: int) -> float:
         return float(self._brief.edges[self._planner([]).held(np.arange(self._levels + 1), rounds).argmax()])
 
-    def refit(self) -> None:
-        super().refit()
-        for _ in range(3):
-            if not self._change_a_shift():
-                break
-            self._climb(steps=2)
-        if self._shifts.any() and self.misfits().mean() > _POOR_FIT:
-            self._try_without_shifts()
+    def forecast(self, thresholds: Array) -> Array:
+        history = self._history(np.append(self._past, thresholds), self.rounds + 1 - len(self._past))
+        shares = self._runs.histograms(self._world(self._point.parameters), history).sum(axis=0)
+        return np.asarray(shares[len(self._past) :])
 
-    def _change_a_shift(self) -> bool:
-        """Makes the best change of one shift, and says whether any helped."""
-        held, linearised, problem = self._shifts, self._last_linearised, self._point.problem
-        jumps = _EARLY_JUMPS if self.rounds <= _EARLY_ROUNDS else _LATE_JUMPS
-        trials = [held]
-        for shift, unit in zip(held, np.eye(3), strict=True):
-            changes = {-shift, *jumps, *(-jump for jump in jumps)} - {0}
-            trials += [held + change * unit for change in sorted(changes)]
-        candidates, start = [_Candidate(held, self._point)], self._point.parameters
-        # The last step's Jacobian and covariance serve again, with the pull of today's prior.
-        prior_change = linearised.prior_residuals @ linearised.problem.prior.root
-        prior_change -= self._point.prior_residuals @ problem.prior.root
-        for shifts in trials:
-            self._shifts = shifts
-            # The other parameters make up for part of a wrong shift, so each trial has a scoring step of its own.
-            step = linearised.step(linearised.score(problem.model(start).means) + prior_change)
-            candidates.append(_Candidate(shifts, problem.at(start + step)))
-        self._shifts, self._point = min(candidates, key=_Candidate.objective)
-        return self._shifts is not held
+    def _first_prior(self) -> Prior:
+        return with_segments(super()._first_prior())
 
-    def _try_without_shifts(self) -> None:
-        """Fits the dynamics anew, since they can bend so far around a wrong shift that no single step undoes it."""
-        held, problem = _Candidate(self._shifts, self._point), self._point.problem
-        self._shifts = np.zeros(3)
-        start = problem.at(np.append(self._point.parameters[:SIZE], problem.prior.mean[SIZE:]))
-        unshifted = _Candidate(self._shifts, maximise(start, tolerance=0, steps=4))
-        self._shifts, self._point = min(held, unshifted, key=_Candidate.objective)
+    def _problem(self, prior: Prior) -> Problem[Prediction]:
+        by_cell = np.sum(self._counts, axis=(0, 2))
+        self._outside = by_cell[[0, -1]] / (by_cell[[0, -1]] + by_cell[[1, -2]] + 0.5)
+        self._is_free = np.ones(len(prior.mean), bool)
+        # The early rounds show the lumps, and later their derivatives would take most of the time.
+        self._is_free[SHIFTS], self._is_free[LUMPS] = False, self.rounds <= _EARLY_ROUNDS
+        return replace(super()._problem(prior), free=self._is_free)
+
+    def _jump(self) -> bool:
+        """Makes the best of the jumps, and says whether it helped by much."""
+        held, sizes = self._point, _EARLY_JUMPS if self.rounds <= _EARLY_ROUNDS else _LATE_JUMPS
+        trials = held.parameters + jumps_from(held.parameters, sizes if self._responses > 1 else ())
+        steps, objectives = self._steps_after(trials)
+        steps /= np.maximum(np.abs(steps[:, COMMON.start :]).max(axis=1, keepdims=True), 1)
+        best = np.argsort(objectives + price_of_shifts(trials))[:_JUMPS_TRIED]
+        found = min((held.problem.at(trials[at] + part * steps[at]) for at in best for part in (1, 0.4)), key=_priced)
+        self._point = min(held, found, key=_priced)
+        return _priced(found) < _priced(held) - 2 - 0.003 * held.objective
+
+    def _steps_after(self, trials: Array) -> tuple[Array, Array]:
+        """Returns a scoring step from each trial, and the objective that it promises, by the last step's Jacobian.
+
+        The other parameters make up for part of a wrong jump, so a trial cannot be judged without its step.
+        """
+        held, linearised, (deployed, counts) = self._point, self._last_linearised, self._evidence()
+        prior, agents = held.problem.prior, counts.sum(axis=(1, 2))[:, None, None, None]
+        changes = as_shown(agents * self._changes(held.parameters, trials, deployed), counts).reshape(-1, len(trials))
+        weights = np.sqrt(held.problem.observations.curvatures(linearised.prediction.means)).reshape(-1, 1)
+        errors = weights * ((counts - held.prediction.means).reshape(-1, 1) - changes)
+        pulls = held.prior_residuals[:, None] + prior.root @ (trials - held.parameters).T
+        scores = linearised.whitened.T @ errors - prior.root.T @ pulls
+        steps = linearised.covariance @ scores
+        return steps.T, ((errors**2).sum(axis=0) + (pulls**2).sum(axis=0) - (steps * scores).sum(axis=0)) / 2
+
+    def _replay(self, past: list[float]) -> Array:
+        """Returns the histograms of these rounds, and leaves the runs in the state after them."""
+        world = self._world(self._point.parameters)
+        world.behaviours[world.behaviours[:, RATE] > NO_LAG, RATE] = 1
+        history = self._history(np.array(past), self.rounds + 1 - len(past))
+        return np.asarray(self._runs.histograms(world, history).sum(axis=0))
 
     def _planner(self, past: list[float]) -> Planner:
-        state = self._play(*self._world(self._point.parameters), np.array(past))[1]
-        return Planner(self._lattice, Payoffs.of(self._brief.loss, self._brief.objective), state / state.sum())
+        self._replay(past)
+        runs, payoffs = self._runs, Payoffs.of(self._brief.loss, self._brief.objective)
+        lattice = Lattice(*(part.copy() for part in runs.lattice))
+        return Planner(lattice, payoffs, runs.shares, beliefs=runs.beliefs, first_round=self.rounds + 1)
 
     def _nearest_edges(self, thresholds: Array) -> Array:
         """Returns each threshold's nearest edge, and one past the last for a sample of the base population."""
         edges = self._brief.edges
         return np.searchsorted(np.append(edges[1:] + edges[:-1], NO_THRESHOLD) / 2, thresholds)
 
-    def _world(self, parameters: Array) -> tuple[Array, Array]:
-        """Returns the masses by level and the parameters of the behaviour, as a batch of one variant."""
-        return (self._to_levels @ masses_of(parameters))[None], parameters[None, MIXTURE.start :]
+    def _history(self, deployed: Array, first_round: int = 0) -> History:
+        return History(self._nearest_edges(deployed), first_round, self._outside, self._hides_labels)
 
-    def _play(self, masses: Array, behaviours: Array, deployed: Array) -> tuple[Array, Array]:
-        """Returns each variant's histograms, and the final state of the last variant, which stays on the lattice."""
-        shares = np.zeros((len(masses), len(deployed), self._levels + 2, 2 + self._hides_labels))
-        state, edges = np.empty(self._levels), self._nearest_edges(deployed)
-        masses, behaviours = np.array(masses, order="C"), np.array(behaviours, order="C")
-        after = self._width * self._shifts
-        _play_variants(self._lattice, masses, behaviours, after, edges, state, self._scratch, shares)
-        return shares, state
+    def _world(self, parameters: Array) -> World:
+        masses, behaviours = self._worlds(parameters[None], (self._to_levels @ masses_of(parameters))[None])
+        return World(masses[0], behaviours[0])
+
+    def _worlds(self, variants: Array, masses: Array) -> World:
+        standard_scores = (self._midpoints[1:-1] - self._mean) / self.deviation
+        return worlds_of(variants, masses, standard_scores, self.deviation, self._width)
 
     def _shares(self, parameters: Array, deployed: Array) -> Array:
-        return np.asarray(self._play(*self._world(parameters), deployed)[0][0])
+        return np.asarray(self._runs.histograms(self._world(parameters), self._history(deployed)).sum(axis=0))
+
+    def _changes(self, parameters: Array, variants: Array, deployed: Array, more_masses: Array | float = 0.0) -> Array:
+        """Returns what each variant changes in the histograms, with the variants on a last axis."""
+        masses = np.repeat((self._to_levels @ masses_of(parameters))[None], len(variants), axis=0) + more_masses
+        changes = self._runs.changes(self._world(parameters), self._worlds(variants, masses), self._history(deployed))
+        return np.moveaxis(changes, 0, -1)
 
     def _jacobian(self, parameters: Array, deployed: Array, shares: Array) -> Array:
-        masses, behaviours = (np.repeat(part, len(parameters), axis=0) for part in self._world(parameters))
         by_population = np.tensordot(self._to_levels, masses_of(parameters)[..., None] * DESIGN, 1)
-        masses[POPULATION] += NUDGE * np.moveaxis(by_population, -1, 0)
-        behaviours[MIXTURE.start :] += NUDGE * np.eye(len(parameters) - MIXTURE.start)
-        return np.moveaxis(self._play(masses, behaviours, deployed)[0] - shares, 0, -1) / NUDGE
+        more_masses, least = np.zeros((len(parameters), self._levels, 2)), np.full(len(parameters), _FAINT_PIECE)
+        more_masses[POPULATION], least[LUMPS], least[ODDS] = np.moveaxis(by_population, -1, 0), _FAINT_LUMP, 0
+        more_masses[(np.abs(more_masses).sum(axis=(1, 2)) < least) | ~self._is_free] = 0
+        nudges = NUDGE * np.diag(self._is_free)
+        return self._changes(parameters, parameters + nudges, deployed, NUDGE * more_masses) / NUDGE
 
 
-@directly
-@compiled_allocating
-def _play_variants(
-    lattice: Lattice,
-    masses: Array,
-    behaviours: Array,
-    after: Array,
-    edges: Array,
-    state: Array,
-    scratch: Array,
-    shares: Array,
-) -> None:
-    """Writes `shares`, with the axes (variants, rounds, cells, columns)."""
-    levels = len(state)
-    totals, reports, beliefs = np.empty(TOTALS), np.empty((2, levels)), np.zeros(levels + 1)
-    for variant in range(len(masses)):
-        _set_world(lattice, masses[variant], behaviours[variant], after)
-        state[:] = lattice.base[0, 0]
-        for now, edge in enumerate(edges):
-            if edge > levels:
-                reports[:] = masses[variant].T
-            else:
-                reports[:] = 0.0
-                play_round(lattice, 0, 0, now, edge, state, beliefs, totals, scratch)
-                add_reports(scratch, reports[0], reports[1])
-            for level in range(levels):
-                for label in range(2):
-                    column = 2 if level < edge and shares.shape[3] == 3 else label
-                    shares[variant, now, level + 1, column] += reports[label, level]
-
-
-@compiled
-def _set_world(lattice: Lattice, masses: Array, behaviour: Array, after: Array) -> None:
-    rules, affords, levels = lattice.rules[0, 0], lattice.affords[0, 0, 0], len(masses)
-    set_population(lattice, 0, 0, masses)
-    improvement, turnover = 1 / (1 + np.exp(-behaviour[_IMPROVEMENT])), 1 / (1 + np.exp(-behaviour[_TURNOVER]))
-    set_dynamics(lattice, 0, 0, improvement, turnover, after)
-    rules["longest_move"] = rules["lowest_aim"] = rules["highest_aim"] = 0
-    for distance in range(1, levels + 1):
-        able = normal.cdf((behaviour[_REACH] - np.log(distance * level_width(lattice))) / np.exp(behaviour[_SPREAD]))
-        affords[levels - distance] = max(able - _TOO_FEW, 0.0) / (1 - _TOO_FEW)
-        rules["longest_move"] += able > _TOO_FEW
-    sigma, rational, noisy = np.exp(behaviour[_SIGMA]), np.exp(behaviour[_RATIONAL]), np.exp(behaviour[_NOISY])
-    lattice.aims[0, 0] = 0.0
-    add_aim(lattice, 0, 0, 0, rational / (1 + rational + noisy), 0.0, 0.0)
-    add_aim(lattice, 0, 0, 0, noisy / (1 + rational + noisy), sigma, sigma * behaviour[_MARGIN])
+def _priced(point: Point[Prediction]) -> float:
+    return float(point.objective + price_of_shifts(point.parameters))

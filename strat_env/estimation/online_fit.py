@@ -56,6 +56,10 @@ class OnlineFit:
     OWN_PRIOR: ClassVar[tuple[tuple[float, float], ...]] = ()
     # Reach and sigma have several local optima, so a grid is searched when this many thresholds have been answered.
     SEARCH_AT: ClassVar[tuple[int, ...]] = (1, 2, 4, 11)
+    # The model is given up when its log likelihood is this far behind another's.
+    HOPELESS: ClassVar[float] = 30
+    # It takes this many times the usual surprise to show that the world has changed.
+    TOLERANCE: ClassVar[float] = 1
 
     def __init__(self, brief: Brief, deployed: float, counts: Array) -> None:
         self.rounds = 0
@@ -73,6 +77,12 @@ class OnlineFit:
         if len(self._counts) <= MOST_FITTED:
             self._deployed.append(deployed)
             self._counts.append(counts)
+
+    def add_labels(self, age: int, labelled: Array) -> None:
+        """Gives their labels to the accepted of `age` rounds ago, unless that round is not fitted."""
+        if 0 <= self.rounds - age < len(self._counts):
+            unlabelled = self._counts[self.rounds - age].sum(axis=1) - labelled.sum(axis=1)
+            self._counts[self.rounds - age] = np.column_stack([labelled, np.maximum(unlabelled, 0)])
 
     def refit(self) -> None:
         """Climbs the penalised likelihood of the rounds so far, from the last fit."""
@@ -108,6 +118,10 @@ class OnlineFit:
         best, edges = self.best_to_hold(rounds), self._brief.edges
         return np.full(rounds, edges[np.abs(edges - best).argmin()] if self._responses < _ROUNDS_ON_AN_EDGE else best)
 
+    def choose(self, plan: Array) -> float:
+        """Returns the threshold to deploy now, given what remains of the last plan."""
+        return float(plan[0])
+
     @property
     def _responses(self) -> int:
         """The number of histograms that answer a threshold."""
@@ -140,19 +154,22 @@ class OnlineFit:
 
     def _evidence(self) -> tuple[Array, Array]:
         """Returns the thresholds and the counts to fit. Without a state, rounds of one threshold are pooled."""
-        deployed, positions = np.unique(self._deployed, return_inverse=True)
-        return deployed, np.tensordot(np.eye(len(deployed))[positions].T, self._counts, 1)
+        rounds = np.column_stack([self._deployed, _lack_labels(np.array(self._counts))])
+        kinds, positions = np.unique(rounds, axis=0, return_inverse=True)
+        return kinds[:, 0], np.tensordot(np.eye(len(kinds))[positions.ravel()].T, self._counts, 1)
 
     def _problem(self, prior: Prior) -> Problem[Prediction]:
         deployed, counts = self._evidence()
-        predict = partial(self._predict, deployed, counts.sum(axis=(1, 2), keepdims=True))
+        predict = partial(self._predict, deployed, counts)
         max_step = np.where(np.arange(len(prior.mean)) < MIXTURE.start, np.inf, 1.0)
         return Problem(predict, Counts(counts, damped=True), prior, max_step=max_step)
 
-    def _predict(self, deployed: Array, totals: Array, parameters: Array) -> Prediction:
-        shares = self._shares(parameters, deployed)
-        means = totals * (np.maximum(shares, 0) + FLOOR)
-        return Prediction(means, lambda: totals[..., None] * self._jacobian(parameters, deployed, shares))
+    def _predict(self, deployed: Array, counts: Array, parameters: Array) -> Prediction:
+        shares, totals = self._shares(parameters, deployed), counts.sum(axis=(1, 2), keepdims=True)
+        means = totals * (as_shown(np.maximum(shares, 0), counts) + FLOOR)
+        return Prediction(
+            means, lambda: as_shown(totals[..., None] * self._jacobian(parameters, deployed, shares), counts)
+        )
 
     def _climb(self, steps: int) -> None:
         """Takes steps of Fisher scoring, and learns the roughness after each, until both have settled."""
@@ -176,7 +193,7 @@ class OnlineFit:
 
         def chances_under(mixtures: list[Mixture]) -> Array:
             shares = model.histograms(masses_of(parameters), deployed, mixtures, self._brief.edges, self._hides_labels)
-            return np.maximum(shares[counts > 0].T, 0) + FLOOR
+            return np.maximum(as_shown(shares, counts)[counts > 0].T, 0) + FLOOR
 
         rational = chances_under([Mixture(reach, rational=1.0) for reach in reaches]).repeat(len(_SIGMAS), axis=0)
         noisy = chances_under([Mixture(reach, sigma, noisy=1.0) for reach, sigma in grid])
@@ -220,9 +237,22 @@ class OnlineFit:
         return start
 
 
+def as_shown(shares: Array, counts: Array) -> Array:
+    """Makes everybody unlabelled, in place, in the rounds whose counts have no label, such as those that await them."""
+    waiting = np.flatnonzero(_lack_labels(counts))
+    if len(waiting):
+        shares[waiting, :, 2] = shares[waiting].sum(axis=2)
+        shares[waiting, :, :2] = 0
+    return shares
+
+
+def _lack_labels(counts: Array) -> Array:
+    return np.asarray(~counts[:, :, :2].any(axis=(1, 2)))
+
+
 def surprise(counts: Array, shares: Array) -> Array:
-    """Returns Pearson's statistic of each histogram (…, cells, columns), in standard deviations above its mean."""
-    shares, totals = np.maximum(shares, FLOOR), counts.sum(axis=(-2, -1), keepdims=True)
+    """Returns Pearson's statistic of each histogram (rounds, cells, columns), in standard deviations above its mean."""
+    shares, totals = as_shown(np.maximum(shares, FLOOR), counts), counts.sum(axis=(-2, -1), keepdims=True)
     agents = np.minimum(totals, _MOST_AGENTS_JUDGED)
     # The 1 keeps a stray agent in an empty cell from counting for much.
     variances = agents * shares + 1

@@ -56,7 +56,7 @@ class Mixture(NamedTuple):
 def masses_of(parameters: Array) -> Array:
     """Returns the share of the base population by cell and label."""
     logs = DESIGN.reshape(-1, POPULATION.stop) @ parameters[POPULATION]
-    return np.exp(logs.clip(-60, 3)).reshape(-1, 2)
+    return np.exp(logs.clip(-150, 3)).reshape(-1, 2)
 
 
 def histograms(

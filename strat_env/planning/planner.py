@@ -137,18 +137,25 @@ class Planner:
                 break
         return best.schedule, float(reward)
 
-    def plan(self, rounds: int, blocks: int = 1, starts: Sequence[Array] = (), trials: int | None = None) -> Array:
+    def plan(
+        self,
+        rounds: int,
+        blocks: int = 1,
+        starts: Sequence[Array] = (),
+        trials: int | None = None,
+        sweeps: int = _MOST_SWEEPS,
+    ) -> Array:
         """Returns the best of the local optima from `starts`, the myopic schedule, and so many random trials.
 
         By default there are as many trials as take about a third of a second. The result is repeatable.
         """
         given = [np.broadcast_to(self._checked(start), (rounds, blocks)) for start in starts]
-        optima = [self.improve(start) for start in (*given, self.myopic(rounds, blocks))]
+        optima = [self.improve(start, sweeps) for start in (*given, self.myopic(rounds, blocks))]
         best, reward = max(optima, key=lambda optimum: optimum[1])
         rng = np.random.default_rng(0)
         for trial in range(self._affordable_trials(rounds) if trials is None else trials):
             shaken = (_sawtooth, _nudged, _repeated, _slipped)[trial % 4](best, self._levels, rng)
-            schedule, gained = self.improve(shaken)
+            schedule, gained = self.improve(shaken, sweeps)
             if gained > reward + 1e-12 * abs(reward):
                 best, reward = schedule, gained
         return best
