@@ -11,9 +11,11 @@ from strat_env.agents.protocol import Rules
 from strat_env.arrays import Array
 
 # The window's edges, in cells from the last threshold. More are below it, since that is where movers come from.
-_BELOW, WINDOW = 36, 64
-OFFSETS = np.arange(WINDOW) - _BELOW
+# The place HOLD is that of the last threshold itself.
+HOLD, WINDOW = 36, 64
+OFFSETS = np.arange(WINDOW) - HOLD
 EDGE_INPUTS, EPISODE_INPUTS = 42, 56
+FLAT_PARTS = (WINDOW * EDGE_INPUTS, EPISODE_INPUTS, WINDOW)
 # A larger sample counts as one of this size.
 MOST_AGENTS = 10_000
 # The weight of the newest round in each running average.
@@ -49,10 +51,12 @@ class Memory:
     """Summarises a batch of episodes that have the same rules but for the price of a false accept, in true accepts.
 
     Bins are merged or split into cells of about the size that the network was trained on. An array by cell has an
-    empty cell at each end, and an edge has the index of the cell above it.
+    empty cell at each end, and an edge has the index of the cell above it. With `accepted_only` it ignores the labels
+    of the rejected, even where they are shown.
     """
 
-    def __init__(self, rules: Rules, first_observations: Array, prices: Array) -> None:
+    def __init__(self, rules: Rules, first_observations: Array, prices: Array, accepted_only: bool = False) -> None:
+        self._sees_all_labels = rules.labels == "all" and not accepted_only
         self._rules, self._rows = rules, np.arange(len(prices))[:, None]
         self._agents = min(rules.sample_size or MOST_AGENTS, MOST_AGENTS)
         self._prices = np.asarray(prices, np.float32)[:, None, None]
@@ -66,6 +70,7 @@ class Memory:
 
         episodes, cells = len(prices), len(self._cells)
         self._base = self._histograms(first_observations)
+        self._base[:, :2] *= self._sees_all_labels
         self._base_tail = _tails(self._base[:, 2])
         # The first window lies around the upper quartile.
         self._deployed = [((self._base_tail > 0.25).sum(axis=1) - 1) // self._split * self._split + 1]
@@ -91,9 +96,10 @@ class Memory:
             self._add_labels(histograms[:, :2], self._deployed[-1 - self._rules.outcome_delay])
 
     def _add_labels(self, labelled: Array, edges: Array) -> None:
-        negatives, positives = labelled[:, 0], labelled[:, 1]
         is_accepted, is_deployed = self._cells >= edges[:, None], self._cells == edges[:, None]
-        is_shown = is_accepted | (self._rules.labels == "all")
+        is_shown = is_accepted | self._sees_all_labels
+        labelled = labelled * is_shown[:, None]
+        negatives, positives = labelled[:, 0], labelled[:, 1]
         profit = (self._gains(labelled[:, :1], labelled[:, 1:])[:, 0] * is_accepted).sum(axis=1, keepdims=True)
         if self._labels.rounds:
             self._add_surprises(negatives, positives)
@@ -120,45 +126,50 @@ class Memory:
         after_moves = [base_profit[..., np.maximum(self._cells - reach, 0)] for reach in _REACHES]
         curves = np.concatenate([_tails(self._gains(negatives, positives)), base_profit, *after_moves], axis=1)
         curves = self._nearby(curves, edges)
-        at_threshold = curves[..., _BELOW, None]
+        at_threshold = curves[..., HOLD, None]
         by_cell = [
             5 * np.sqrt(np.concatenate([reports, base[:, 2]], axis=1)),
             2 * self._base_tail[:, None] - 1,
-            np.arcsinh(20 * (_tails(reports) - self._base_tail[:, None])) * bool(self._reports.rounds),
+            _squashed(20 * (_tails(reports) - self._base_tail[:, None])) * bool(self._reports.rounds),
             self._balance(negatives, positives, agents),
             self._balance(base[:, 0], base[:, 1], self._agents),
             shown,
             2 * np.sqrt(believed),
-            np.arcsinh(30 * (profits - deployed * profits.sum(axis=2, keepdims=True)) / (deployed + 0.02)),
+            _squashed(30 * (profits - deployed * profits.sum(axis=2, keepdims=True)) / (deployed + 0.02)),
         ]
         # Of the averages that move with the threshold, a quick and a slow one are enough.
         reports_nearby, labels_nearby = self._reports_nearby.values[:, 1::2], self._labels_nearby.values[:, 1::2]
         by_edge = [
             self._nearby(np.concatenate(by_cell, axis=1), edges),
-            np.arcsinh(30 * (curves - at_threshold)) / 2,
+            _squashed(30 * (curves - at_threshold)) / 2,
             5 * np.sqrt(reports_nearby[:, :, 0]),
-            np.arcsinh(20 * reports_nearby[:, :, 1]),
+            _squashed(20 * reports_nearby[:, :, 1]),
             self._balance(labels_nearby[:, :, 0], labels_nearby[:, :, 1], agents[1::2]),
             self.window()[1][:, None],
         ]
-        by_episode = [np.arcsinh(5 * at_threshold), *self._history(), np.log(self._prices), self._told()]
+        by_episode = [_squashed(5 * at_threshold), *self._history(), np.log(self._prices), self._told()]
         return (
             np.concatenate([part.transpose(0, 2, 1) for part in by_edge], axis=2, dtype=np.float32),
             np.concatenate([part.reshape(len(edges), -1) for part in by_episode], axis=1, dtype=np.float32),
         )
+
+    def flat_inputs(self) -> Array:
+        """Returns a row for each episode, of the `inputs` and of which edges are allowed. FLAT_PARTS has their sizes."""
+        by_edge, by_episode = self.inputs()
+        return np.hstack([by_edge.reshape(len(by_edge), -1), by_episode, self.window()[1]], dtype=np.float32)
 
     def _history(self) -> list[Array]:
         """Returns the last moves of the threshold, the recent surprises, and the oscillators as they stand today."""
         moves = np.diff((self._deployed[:1] * 4 + self._deployed[-5:])[-5:], axis=0).T
         today = np.exp(2j * np.pi * self._rules.outcome_delay / _PERIODS)
         swings = self._oscillators * today * (3 / min(self._surprises.rounds + 5, 60))
-        return [np.arcsinh(part) for part in (moves / 2, self._surprises.values, swings.real, swings.imag)]
+        return [_squashed(part) for part in (moves / 2, self._surprises.values, swings.real, swings.imag)]
 
     def _told(self) -> Array:
         """Returns the rules, and how far the episode is from its start and from its end."""
         rules, played = self._rules, self._reports.rounds
         nearness = np.exp(-np.outer([played, max(rules.horizon - played - 1, 0)], [1 / 2, 1 / 8, 1 / 30]))
-        told = [np.log10(self._agents / 300), rules.labels == "all", rules.objective == "error"]
+        told = [np.log10(self._agents / 300), self._sees_all_labels, rules.objective == "error"]
         told += [np.log1p(rules.outcome_delay) / 2, self._labels.rounds == 0]
         return np.tile(np.append(2 * nearness, told), (len(self._rows), 1))
 
@@ -188,6 +199,11 @@ class Memory:
     def _nearby(self, by_cell: Array, edges: Array) -> Array:
         """Cuts the windows around these edges out of an array (episodes, rows, cells)."""
         return np.asarray(by_cell[self._rows, :, self._around(edges)].transpose(0, 2, 1))
+
+
+def _squashed(values: Array) -> Array:
+    """Returns values between −4 and 4. Small ones hardly change."""
+    return 4 * values / (4 + np.abs(values))
 
 
 def _tails(by_cell: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 `VecEnv` on a Gymnasium vector environment. It needs the `rl` extra."""
+"""A Stable-Baselines3 `VecEnv` on a Gymnasium vector environment."""
 
 import importlib
 import inspect
@@ -19,8 +19,6 @@ from stable_baselines3.common.vec_env import VecEnv
 from strat_env.arrays import Array
 from strat_env.envs.settings import EpisodeSettings
 from strat_env.linear.problem import KEYWORDS
-
-__all__ = ["StratVecEnv"]
 
 # The methods of a batch that change nothing, and so can be called for one environment.
 _QUESTIONS = ("action_for", "view", "risk", "in_original_units")
@@ -175,7 +173,7 @@ def _made(env_id: Any, count: int, keywords: dict[str, Any]) -> VectorEnv[Any, A
     spec = env_id
     if isinstance(env_id, str):
         module, _, name = env_id.rpartition(":")
-        importlib.import_module(module or __package__)
+        importlib.import_module(module or "strat_env")
         spec = gym.spec(name)
     if not isinstance(spec, EnvSpec):
         raise ValueError(f"StratVecEnv takes an id, its spec or a Gymnasium vector environment, not {env_id!r}")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from stable_baselines3.common.noise import NormalActionNoise
-from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor, VecNormalize
 
-from strat_env.sb3 import StratVecEnv
+from strat_env.sb3 import StratVecEnv, VecCentredReward
 from strat_env.training.rl.algorithms import NETWORK_KEYS, OWN_KEYS, algorithm_class
-from strat_env.training.rl.recipe import Recipe
+from strat_env.training.rl.sb3_recipe import Sb3Recipe
 from strat_env.training.rl.seeds import seeds_for_training
 
 
@@ -23,13 +23,12 @@ class _FallingToZero:
         return self.start * max(progress_remaining, 0.0)
 
 
-def make_envs(recipe: Recipe, count: int) -> VecEnv:
-    envs = StratVecEnv(recipe.environment.vector_spec, count, **recipe.environment.keywords)
-    stacked = recipe.hyperparameters.get("n_stack", 1)
-    return VecFrameStack(envs, stacked) if stacked > 1 else envs
+def make_envs(recipe: Sb3Recipe, count: int) -> VecEnv:
+    envs: VecEnv = recipe.wrapped(StratVecEnv(recipe.environment.vector_spec, count, **recipe.environment.keywords))
+    return envs
 
 
-def make_model(recipe: Recipe) -> Any:
+def make_model(recipe: Sb3Recipe) -> Any:
     values = recipe.hyperparameters
     arguments = {key: value for key, value in values.items() if key not in OWN_KEYS}
     network = {key: values[key] for key in NETWORK_KEYS if key in values}
@@ -42,12 +41,17 @@ def make_model(recipe: Recipe) -> Any:
     if isinstance(arguments.get("train_freq"), list):
         arguments["train_freq"] = tuple(arguments["train_freq"])
     arguments["policy_kwargs"] = network | arguments.get("policy_kwargs", {})
-    normalised = VecNormalize(VecMonitor(envs), norm_reward=values["normalize_reward"], gamma=values["gamma"])
+    monitored = VecMonitor(envs)
+    normalised = VecNormalize(
+        VecCentredReward(monitored) if values.get("centre_reward") else monitored,
+        norm_obs=recipe.normalises_observations,
+        norm_reward=values["normalize_reward"],
+        gamma=values["gamma"],
+    )
     network_seed, rollout_seed, _ = seeds_for_training(recipe.seed)
-    policy = "MlpLstmPolicy" if recipe.algorithm == "recurrent-ppo" else "MlpPolicy"
     try:
         model = algorithm_class(recipe.algorithm)(
-            policy, normalised, seed=network_seed, **{"device": "cpu"} | arguments
+            recipe.policy, normalised, seed=network_seed, **{"device": "cpu"} | arguments
         )
     except Exception as error:
         raise ValueError(f"{recipe.algorithm} does not accept these hyperparameters: {error}") from None

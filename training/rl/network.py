@@ -19,7 +19,7 @@ from strat_env.training.store.fingerprints import digest
 MODEL, NORMALISER = "model.zip", "normalizer.pkl"
 
 
-class _Network:
+class StoredNetwork:
     """A model and its normaliser. It carries the files' bytes, so that a worker without this disk can load them."""
 
     def __init__(self, folder: Path, algorithm: str) -> None:
@@ -50,7 +50,7 @@ class _Network:
         vars(self).update(state)
         _ = self.loaded  # now, so that torch is there when an episode limits its threads
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Network":
+    def __deepcopy__(self, memo: dict[int, Any]) -> "StoredNetwork":
         return self  # it is only ever read, and each episode copies its learner
 
 
@@ -61,7 +61,7 @@ class TrainedPolicy(StoredPolicy, PolicyLearner):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self.network, self.function = _Network(folder, self.name), self._action
+        self.network, self.function = StoredNetwork(folder, self.name), self._action
         self.digest = self.network.digest
         _ = self.network.loaded  # a damaged file is refused now, not in the first episode
         self._warn_if_changed(MODEL, NORMALISER)

@@ -17,7 +17,8 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from strat_env.arrays import Array
 from strat_env.training.rl.models import make_model
 from strat_env.training.rl.policy import RESUME
-from strat_env.training.rl.recipe import Curve, Recipe
+from strat_env.training.rl.recipe import Curve
+from strat_env.training.rl.sb3_recipe import Sb3Recipe
 from strat_env.training.store.outputs import OutputFolder
 from strat_env.training.store.sources import are_unchanged, late_files
 
@@ -65,7 +66,7 @@ def save(model: Any, curve: Curve, folder: OutputFolder) -> None:
         cloudpickle.dump(state, stream)
 
 
-def model_so_far(recipe: Recipe, folder: OutputFolder) -> tuple[Any, Curve]:
+def model_so_far(recipe: Sb3Recipe, folder: OutputFolder) -> tuple[Any, Curve]:
     """Returns the model and the learning curve at the last checkpoint, or else at the start."""
     path = folder.path / RESUME
     if path.exists():
@@ -79,7 +80,7 @@ def model_so_far(recipe: Recipe, folder: OutputFolder) -> tuple[Any, Curve]:
     return _new_model(recipe), []
 
 
-def _new_model(recipe: Recipe) -> Any:
+def _new_model(recipe: Sb3Recipe) -> Any:
     model = make_model(recipe)
     normaliser = model.get_vec_normalize_env()
     normaliser.venv = _Recorded(normaliser.venv)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from gymnasium.spaces import Box, Dict, Discrete
 
@@ -12,10 +12,12 @@ from strat_env.agents.catalogue import tuned_values
 from strat_env.agents.protocol import LINEAR, THRESHOLD
 from strat_env.agents.tasks import Refused, Task
 from strat_env.training import rl
+from strat_env.training.extras import from_extra
 from strat_env.training.progress import Advance
 from strat_env.training.repeatable import repeatable
 from strat_env.training.rl.algorithms import OWN_KEYS, algorithm_class
 from strat_env.training.rl.network import TrainedPolicy
+from strat_env.training.rl.policy import StoredPolicy
 from strat_env.training.rl.recipe import Curve, Recipe
 from strat_env.training.store.outputs import OutputFolder
 
@@ -30,6 +32,9 @@ class Sb3Recipe(Recipe):
     """The training of one of Stable-Baselines3's algorithms."""
 
     method = "Stable-Baselines3 (the rl extra)"
+    normalises_observations: ClassVar[bool] = True
+    # A budget counts the environment's rounds, of which a step of the algorithm may take several.
+    rounds_a_step: ClassVar[int] = 1
 
     @classmethod
     def tuned(cls, task: Task, algorithm: str, steps: int | None, seed: int, overrides: Mapping[str, Any]) -> Self:
@@ -45,6 +50,17 @@ class Sb3Recipe(Recipe):
     def kinds(cls, algorithm: str) -> tuple[str, ...]:
         return (THRESHOLD,) if algorithm == "dqn" else (THRESHOLD, LINEAR)
 
+    @property
+    def policy(self) -> Any:
+        """The class of the policy, or Stable-Baselines3's name for it."""
+        return "MlpLstmPolicy" if self.algorithm == "recurrent-ppo" else "MlpPolicy"
+
+    def wrapped(self, envs: Any) -> Any:
+        """Returns the environments with the observations that the policy reads."""
+        stacked = self.hyperparameters.get("n_stack", 1)
+        stack = from_extra("stable_baselines3.common.vec_env:VecFrameStack", "rl", self.algorithm)
+        return stack(envs, stacked) if stacked > 1 else envs
+
     def check(self) -> None:
         with repeatable():
             rl.models.make_model(self)
@@ -54,14 +70,14 @@ class Sb3Recipe(Recipe):
         return curve
 
     @classmethod
-    def load(cls, folder: Path) -> TrainedPolicy:
+    def load(cls, folder: Path) -> StoredPolicy:
         return TrainedPolicy(folder)
 
 
 def _checked(key: str, value: Any, parameter: inspect.Parameter | None) -> Any:
     """Checks an override. Stable-Baselines3 takes most on trust, and would fail only once training is under way."""
     default, annotation = (parameter.default, str(parameter.annotation)) if parameter else (None, "")
-    if key in ("decay_learning_rate", "normalize_reward") or isinstance(default, bool):
+    if key in ("decay_learning_rate", "normalize_reward", "centre_reward") or isinstance(default, bool):
         return checks.boolean(key, value)
     if key == "net_arch" and not isinstance(value, dict):
         if not isinstance(value, list | tuple):
