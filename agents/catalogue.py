@@ -14,6 +14,7 @@ from strat_env.agents.oracle_adaptive import AdaptiveOracleLearner
 from strat_env.agents.perfgd import LinearPerfGd, PerfGd
 from strat_env.agents.planner import Planner
 from strat_env.agents.plug_in import LinearPlugIn, PlugIn
+from strat_env.agents.pretrained import Pretrained
 from strat_env.agents.protocol import LINEAR, THRESHOLD, BuiltIn
 from strat_env.agents.references import BestFixed, BestSchedule
 from strat_env.agents.rrm import LinearRrm, Rrm
@@ -25,7 +26,7 @@ from strat_env.linear.presets import LINEAR_PRESETS
 
 _CLASSES: list[type[BuiltIn]] = [
     *(Naive, AssumeRational, Rrm, Gradient, OracleLearner, AdaptiveOracleLearner, ZerothOrder, Ucb, PlugIn),
-    *(PerfGd, ConfidenceBounds, Planner),
+    *(PerfGd, ConfidenceBounds, Planner, Pretrained),
     *(LinearNaive, LinearAssumeRational, LinearRrm, LinearGradient, LinearZerothOrder, LinearPlugIn),
     *(LinearPerfGd, Serm, BestFixed, BestSchedule),
 ]
@@ -43,6 +44,7 @@ METHODS = {
     "confidence-bounds": "rule out thresholds by bounds from whole histograms",
     "plug-in": "fit the response model, deploy its optimum",
     "planner": "fit the dynamics, plan under the fit",
+    "pretrained": "a trained network that learns within the episode",
     "serm": "minimise the error rate after rational agents' response",
     "best-fixed": "the best decision to hold: a reference line",
     "best-schedule": "the best plan that is known: a reference line",

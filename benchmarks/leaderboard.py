@@ -30,6 +30,7 @@ from strat_env.training.results.board import Board
 from strat_env.training.results.cells import CellRanking
 from strat_env.training.results.scorecard import SAME_REWARD, naive_tally, records_of, scorecard_of
 from strat_env.training.results.scoring import EARNED, SHORTFALL
+from strat_env.training.rl.policy import FINISHED
 from strat_env.training.rl.trainers import load_policy
 from strat_env.training.store.outputs import write_file
 from strat_env.training.store.scorecards import (
@@ -44,16 +45,23 @@ from strat_env.training.store.scorecards import (
 
 @dataclass(frozen=True)
 class Budget:
-    """A learner's training: its steps, or None for its own budget, on each task or else `once_on` one id for all."""
+    """A learner's training: its steps, or None for its own budget.
+
+    It trains for each task, unless `shared` names a task whose policies also play every task but the `separate` ones.
+    """
 
     steps: int | None = None
     training_seeds: int = 1
-    once_on: str | None = None
+    shared: str | None = None
+    separate: tuple[str, ...] = ()
 
 
 BUDGETS = {
-    "open": {"blind": Budget(), "schedule-search": Budget(), "edge-ppo": Budget(training_seeds=5, once_on="Open-v0")},
-    "features": {"ppo": Budget(100_000)},
+    "open": {
+        "blind": Budget(),
+        "edge-ppo": Budget(training_seeds=5, shared="everything", separate=("credit-scores",)),
+    },
+    "features": {"ppo": Budget(), "sac": Budget()},
     "classic": dict.fromkeys(("ppo", "schedule-search", "a2c", "dqn", "sac", "td3"), Budget(training_seeds=3))
     | {"recurrent-ppo": Budget(40_000, training_seeds=3)},
 }
@@ -92,13 +100,21 @@ def curve_of(folder: Path) -> LearningCurve:
     )
 
 
-def make_row(suite: Suite, learner: str, policies: Sequence[Path], work: Path, jobs: int) -> Scorecard:
-    """Returns a scorecard of one learner. `policies` are its finished folders, if it is trained once for all tasks."""
+def shared_policies(suite: Suite, learner: str, budget: Budget, folder: Path) -> dict[str, list[Path]]:
+    """Trains the policies that several tasks share, and returns each task's folders."""
+    by_task = {}
+    for task in suite.tasks:
+        source = task if task in budget.separate else budget.shared
+        by_task[task] = [folder / f"{source}-{seed}" for seed in range(budget.training_seeds)]
+        for seed, out in enumerate(by_task[task]):
+            train(suite.task(source).id, learner, out=out, steps=budget.steps, seed=seed)
+    return by_task
+
+
+def make_row(suite: Suite, learner: str, work: Path, jobs: int) -> Scorecard:
+    """Returns a scorecard of one learner."""
     budget, folder = BUDGETS[suite.name].get(learner, Budget()), work / f"{suite.name}-{learner}"
-    if budget.once_on and not policies:
-        policies = [folder / f"seed-{seed}" for seed in range(budget.training_seeds)]
-        for seed, out in enumerate(policies):
-            train(budget.once_on, learner, out=out, steps=budget.steps, seed=seed)
+    policies = shared_policies(suite, learner, budget, folder) if budget.shared else None
     keywords = {f"{learner}.steps": budget.steps} if budget.steps and not policies else {}
     plan = plan_suite(suite, {learner: policies or learner}, training_seeds=budget.training_seeds, keywords=keywords)
     if learner == reference_of(suite):
@@ -106,7 +122,7 @@ def make_row(suite: Suite, learner: str, policies: Sequence[Path], work: Path, j
     else:
         alone = replace(plan, cells=[replace(cell, reference=None) for cell in plan.cells])
         card = against_shipped_anchors(suite, play(alone, folder / "run", jobs))
-    card.learners[learner].curves = [curve_of(own) for own in policies or sorted(folder.glob("run/policies/*/"))]
+    card.learners[learner].curves = [curve_of(file.parent) for file in sorted(folder.rglob(FINISHED))]
     shutil.rmtree(folder / "run")  # finished work is known by the package's version, and would outlast an edit
     return card
 
@@ -172,7 +188,6 @@ def run_ids(work: Path, jobs: int) -> None:
 def main(
     suites: Annotated[str, typer.Option(help="With commas. `ids` stands for the tables by id.")] = "open,features",
     learners: Annotated[str | None, typer.Option(help="With commas. By default all of the suite's.")] = None,
-    policy: Annotated[list[Path] | None, typer.Option(help="The learner's folder, for each training seed.")] = None,
     rows_to: Annotated[Path | None, typer.Option(help="Write each row into this folder, and do not publish.")] = None,
     add: Annotated[list[Path] | None, typer.Option(help="Publish a row that --rows-to wrote. Nothing plays.")] = None,
     work: Annotated[Path, typer.Option(help="Holds the work of unfinished rows.")] = Path("build/leaderboard"),
@@ -187,7 +202,7 @@ def main(
         suite = suite_named(name)
         for learner in listed(learners) if learners else learners_of(suite):
             start = time.monotonic()
-            row = make_row(suite, learner, policy or [], work, jobs)
+            row = make_row(suite, learner, work, jobs)
             if rows_to:
                 write_file(rows_to / f"{name}-{learner}.json", row.to_json())
             else:

@@ -141,7 +141,11 @@ def _require_upright(history: History, bunching: Bunching) -> None:
     if bunching.p_value < _BEYOND_DOUBT:
         return
     heap = find_heap(history.records.scores, history.records.counts, lower_is_better=True)
-    if heap and heap.p_value < bunching.p_value and np.abs(heap.cutoff - history.cutoffs).min() <= 2 * history.grid.step:
+    if (
+        heap
+        and heap.p_value < bunching.p_value
+        and np.abs(heap.cutoff - history.cutoffs).min() <= 2 * history.grid.step
+    ):
         raise ValueError(
             f"the heap at {history.written(heap.cutoff)} has its hole on the better side, so the score seems to run the "
             f"other way: {_turn(history)}."

@@ -53,7 +53,10 @@ class TablePopulation(Population):
         guide = np.searchsorted(ends, np.arange(len(ends)) * ends[-1:] * (1 - 1e-12) / count, side="right")
         self._masses = np.full(count, 1 / count) if weights is None else weights / ends[-1]
         self._sorted, self._order = row_sums.sorted_rows(features, labels, self._masses, groups, group_count)
-        rows, self._precision = np.array(features, self._sorted.features.dtype, order="C"), self._sorted.features.itemsize
+        rows, self._precision = (
+            np.array(features, self._sorted.features.dtype, order="C"),
+            self._sorted.features.itemsize,
+        )
         labels, groups, guide = labels.astype(np.int8), groups.astype(np.uint16), guide.astype(np.uint32)
         self._urn = _Urn(rows, labels, groups, np.empty(0), ends, guide)
         self.group_shares = np.bincount(groups, self._masses, group_count)

@@ -105,7 +105,10 @@ def test_the_outcomes_of_overrides_change_nothing():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"age": None, "matures_at": None}, "accepted have no outcome.*--age COLUMN --matures-at N.*--unknown-outcomes"),
+        (
+            {"age": None, "matures_at": None},
+            "accepted have no outcome.*--age COLUMN --matures-at N.*--unknown-outcomes",
+        ),
         ({"matures_at": None}, "go together"),
         ({"matures_at": 48}, "too few outcomes.*at an age of 48"),
         ({"matures_at": 6}, "accepted have no outcome"),

@@ -6,9 +6,9 @@ import pytest
 from linear_support import RESPONSES, RULES, frame, started
 from scipy import stats
 
-from strat_env.envs.worlds import ACCEPTED, REJECTED
 from strat_env import LinearProblem
 from strat_env.agents import run_episode
+from strat_env.envs.worlds import ACCEPTED, REJECTED
 from strat_env.linear.logistic import fit_logistic
 from strat_env.model.loss import Loss
 
@@ -111,7 +111,9 @@ def test_each_rows_chances_add_up_to_the_figures(effects):
     assert problem.risk(RULES[0]) == pytest.approx(errors.mean(), abs=1e-6)
     if not effects:
         weights = np.arange(400) % 3
-        assert problem.reweighted(weights).risk(RULES[0]) == pytest.approx(np.average(errors, weights=weights), abs=1e-6)
+        assert problem.reweighted(weights).risk(RULES[0]) == pytest.approx(
+            np.average(errors, weights=weights), abs=1e-6
+        )
 
 
 @pytest.mark.slow

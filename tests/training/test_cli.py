@@ -73,7 +73,10 @@ def test_a_printed_threshold_has_the_risk_that_stands_beside_it(run):
 
 def test_ranges_give_a_recommendation_and_say_what_was_measured(run):
     out = words(run(f"solve {DATA} --reach 0.2:0.8 --rational 0.2:0.9")[1])
-    assert all(part in out for part in ("Measured: the scores and outcomes of 300 rows", "Assumed, and not measured:", "all-rational"))
+    assert all(
+        part in out
+        for part in ("Measured: the scores and outcomes of 300 rows", "Assumed, and not measured:", "all-rational")
+    )
 
 
 def test_a_score_that_runs_the_wrong_way_is_warned_of_until_the_flag_is_given(run):

@@ -9,7 +9,9 @@ from strat_env import checks
 from strat_env.agents.tasks import Refused, Task
 from strat_env.training.rl.algorithms import ALGORITHMS
 from strat_env.training.rl.blind import BlindSearch
+from strat_env.training.rl.edge_recipe import EdgeRecipe
 from strat_env.training.rl.policy import FINISHED, root_of
+from strat_env.training.rl.pretrain import Pretraining
 from strat_env.training.rl.recipe import Recipe
 from strat_env.training.rl.sb3_recipe import Sb3Recipe
 from strat_env.training.rl.schedule_search import ScheduleSearch
@@ -17,8 +19,10 @@ from strat_env.training.store import folders
 
 TRAINERS: dict[str, type[Recipe]] = {
     **dict.fromkeys(ALGORITHMS, Sb3Recipe),
+    "edge-ppo": EdgeRecipe,
     "schedule-search": ScheduleSearch,
     "blind": BlindSearch,
+    "pretrain": Pretraining,
 }
 
 
