@@ -25,7 +25,7 @@ test-slow: install
 test-lowest: install
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet --no-deps $(TORCH)
-	$(LOWEST)/bin/pip install --quiet --constraint constraints.txt pytest pytest-xdist hypothesis openpyxl playwright
+	$(LOWEST)/bin/pip install --quiet --constraint constraints.txt pytest pytest-xdist hypothesis openpyxl playwright scikit-learn
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable . \
 		--requirements pyproject.toml --extra rl --extra dask
 	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -n 2 -m "not slow" $(TESTS)
@@ -48,5 +48,5 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[rl,dask,dev,docs]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[rl,dask,offline,dev,docs]"
 	touch $@

@@ -62,27 +62,45 @@ nav:
       - environments/climb.md
       - environments/lending.md
       - environments/wild.md
+      - environments/open.md
       - environments/linear.md
+      - environments/causal.md
+      - environments/credit.md
   - Worlds:
       - scenarios.md
       - long-run.md
+      - open-worlds.md
       - linear.md
       - models.md
+      - papers.md
   - Learners:
       - learners.md
       - planner.md
+      - pretrained.md
+      - linear-learners.md
       - oracle.md
       - rl.md
+      - baselines.md
+      - offline.md
   - Scoring:
       - benchmark.md
+      - suites.md
       - leaderboard.md
       - leaderboard-features.md
+      - leaderboard-classic.md
       - comparing.md
+      - results.md
       - statistics.md
   - Real data:
       - data.md
+      - tables.md
+      - solve-intervals.md
+      - several-features.md
       - fitting.md
+      - fitting-model.md
   - Reference:
+      - long-run-model.md
+      - linear-model.md
       - storage.md
       - speed.md
       - limits.md

@@ -10,8 +10,9 @@ from strat_env.agents import make_learner, run_episode
 from strat_env.envs.presets import THRESHOLD_PRESETS
 
 FOLDER = Path(__file__).parent.parent / "docs" / "figures" / "environments"
-KEYWORDS: dict[str, Any] = {name: {} for name in THRESHOLD_PRESETS} | {"Linear-v0": {"observation": "sample"}}
-PLANNED = ["Climb-v0", "Lending-v0", "Wild-v0"]
+KEYWORDS: dict[str, Any] = {name: {} for name in (*THRESHOLD_PRESETS, "Open-v0")}
+KEYWORDS |= {name: {"observation": "sample"} for name in ("Linear-v0", "Causal-v0", "Credit-v0")}
+PLANNED = ["Climb-v0", "Lending-v0", "Wild-v0", "Open-v0"]
 
 if __name__ == "__main__":
     for name, keywords in KEYWORDS.items():

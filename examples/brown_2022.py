@@ -24,8 +24,10 @@ if len(sys.argv) != 2:
 complete = pd.read_csv(sys.argv[1], index_col=0).dropna()
 defaulted = complete.pop("SeriousDlqin2yrs") == 1
 rows = defaulted | ((~defaulted).cumsum() <= 10_000)
-features = ((complete - complete.mean()) / complete.std(ddof=0))[rows]
-problem = strat_env.LinearProblem(features, ~defaulted[rows], mutable=[0, 5, 7], responses=[strat_env.Shift(1.0)])
+features = complete[rows]
+# The counts of late payments hold the codes 96 and 98, which the paper takes for numbers.
+table = strat_env.LinearProblem(features, ~defaulted[rows], mutable=[0, 5, 7], real=[96, 98])
+problem = table.with_behaviour(responses=[strat_env.Shift(1.0)])
 ROUNDS = 25
 
 

@@ -21,27 +21,21 @@ from strat_env.agents import make_learner, run_episode
 if len(sys.argv) != 2:
     sys.exit(__doc__)
 
-# The paper standardises the complete rows, and then keeps all defaulters and the first 10,000 others.
+# As in the paper, these are all defaulters and the first 10,000 others, of the rows that have no empty cell.
 complete = pd.read_csv(sys.argv[1], index_col=0).dropna()
 defaulted = complete.pop("SeriousDlqin2yrs") == 1
 rows = defaulted | ((~defaulted).cumsum() <= 10_000)
-features = ((complete - complete.mean()) / complete.std(ddof=0))[rows]
-mutable = [0, 5, 7]
+features = complete[rows]
+# The counts of late payments hold the codes 96 and 98, which the paper takes for numbers.
+table = strat_env.LinearProblem(features, ~defaulted[rows], mutable=[0, 5, 7], real=[96, 98])
 
 
 def play(epsilon: float, rounds: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns the rule and the accuracy of each round of retraining. Label 1 repays, so agents shift along w."""
-    # The environment standardises the kept rows again. These factors undo that in the shift.
-    factors = np.isin(np.arange(features.shape[1]), mutable) / features.var(ddof=0).to_numpy()
-
-    def shift(features: np.ndarray, labels: np.ndarray, rule: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return features + epsilon * factors * rule[:-1]
-
-    problem = strat_env.LinearProblem(features, ~defaulted[rows], responses=[shift])
+    problem = table.with_behaviour(responses=[strat_env.Shift(epsilon)])
     settings = {"objective": "logistic", "observation": "sample", "sample_size": None, "horizon": rounds}
-    steps = run_episode(
-        gym.make("StratEnv/Linear-v0", problem=problem, **settings), make_learner("rrm", "Linear-v0"), 0
-    ).steps
+    env = gym.make("StratEnv/Linear-v0", problem=problem, **settings)
+    steps = run_episode(env, make_learner("rrm", "Linear-v0"), seed=0).steps
     rules = np.column_stack([*(steps[f"weight.{name}"] for name in features), steps["intercept"]])
     return rules, 1 - steps["risk"]
 
@@ -49,12 +43,8 @@ def play(epsilon: float, rounds: int) -> tuple[np.ndarray, np.ndarray]:
 print(f"Rows: published 18357, ours {len(features)}")
 print(f"Accuracy before any shift: published 0.7207, ours {play(0, 1)[1][0]:.4f}")
 figure, axes = plt.subplots(layout="constrained")
-for epsilon, published in {
-    0.01: "converges",
-    1: "converges",
-    100: "does not converge",
-    1000: "does not converge",
-}.items():
+for epsilon in (0.01, 1, 100, 1000):
+    published = "converges" if epsilon <= 1 else "does not converge"
     changes = np.linalg.norm(np.diff(play(epsilon, 25)[0], axis=0), axis=1)
     ours = "converges" if changes[-1] < 1e-4 else "does not converge"
     print(f"ε = {epsilon}: published {published}, ours {ours} (the last change is {changes[-1]:.1e})")

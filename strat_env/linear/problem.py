@@ -200,7 +200,11 @@ class LinearProblem:
         return self.with_behaviour(groups=None)
 
     def _searched(self, objective: str, burden_weight: float, starts: list[Array]) -> Reference:
-        reward, is_smooth = self.reward_function(objective, burden_weight), self.scored.is_smooth and not self.own
+        responses = [response for behaviour in self.behaviours for response, _ in behaviour.responses]
+        # On rows the reward has steps, unless no row's loss and no row's move depend on its side of the boundary.
+        is_stepless = objective == "logistic" and all(isinstance(own, Shift | NonStrategic) for own in responses)
+        is_smooth = (self.scored.is_smooth or is_stepless) and not self.own
+        reward = self.reward_function(objective, burden_weight)
         rule = search.best_rule(reward, starts, is_smooth, self.scale_matters or objective == "logistic")
         return self._as_reference(rule, objective, burden_weight, search.SEARCH)
 

@@ -5,9 +5,10 @@ import pytest
 from scipy import stats
 from support import make, preset
 
-from strat_env import Population, best_fixed, best_schedule
+from strat_env import Loss, Population, best_fixed, best_schedule, evaluate_schedule
 from strat_env.agents import Knowledge, Rules, make_learner, run_episode
 from strat_env.agents.tasks import Refused
+from strat_env.estimation.correction import reward_correction
 
 
 def earned(env, seed=0):
@@ -39,6 +40,31 @@ def test_on_wild_it_is_most_of_the_way_from_the_best_fixed_threshold_to_the_plan
         [(earned(env, seed), best_fixed(env).mean_reward, best_schedule(env).mean_reward) for seed in range(8)], axis=0
     )
     assert (own - fixed) / (plan - fixed) > 0.5
+
+
+def test_it_leans_on_its_rewards_where_its_model_is_wrong():
+    env = make("ClassicWrongModel-v0")
+    own, zero = earned(env), evaluate_schedule(env, [1.0] * 100).mean_reward
+    assert (own - zero) / (best_fixed(env).mean_reward - zero) > 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["Cycle-v0", "WordOfMouth-v0", "LateOutcomes-v0"])
+def test_it_gets_most_of_the_plans_gain_under_each_mechanism(name):
+    env, rewards = make(name), []
+    for seed in range(6):
+        own = earned(env, seed)
+        rewards.append([evaluate_schedule(env, [1.0] * 100).mean_reward, own, best_schedule(env).mean_reward])
+    zero, own, plan = np.mean(rewards, axis=0)
+    assert (own - zero) / (plan - zero) > 0.55
+
+
+def test_the_correction_is_the_error_that_was_seen_and_next_to_nothing_for_a_right_model():
+    shares = np.tile([[0.05, 0.05]], (30, 10, 1))
+    edges, counts = np.resize([3, 6], 30), 1000 * shares
+    assert np.abs(reward_correction(edges, counts, shares, Loss(), 0)).max() < 1e-12
+    counts[edges == 3, 5] += [30, -30]  # at the edge 3, three in a hundred are worse than the model has them
+    assert reward_correction(edges, counts, shares, Loss(), 0)[[3, 6]] == pytest.approx([-0.06, 0], abs=0.005)
 
 
 def test_it_starts_anew_when_the_world_changes():
