@@ -18,7 +18,7 @@ from strat_env import checks
 from strat_env.agents.protocol import BuiltIn, Rules
 from strat_env.arrays import Array
 from strat_env.estimation.lag_fit import LagFit
-from strat_env.estimation.lattice_fit import LatticeFit
+from strat_env.estimation.lattice_fit import PlainFit, LatticeFit
 from strat_env.estimation.online_fit import MOST_FITTED, Brief, OnlineFit, surprise
 from strat_env.estimation.report_model import NO_THRESHOLD
 from strat_env.model.loss import Loss
@@ -35,7 +35,7 @@ class Planner(BuiltIn):
 
     name = "planner"
     waits_for_outcomes = False
-    models: ClassVar[tuple[type[OnlineFit], ...]] = (LagFit, LatticeFit)
+    models: ClassVar[tuple[type[OnlineFit], ...]] = (LagFit, PlainFit, LatticeFit)
     _forecasts: Iterator[Array]
 
     @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Planner(BuiltIn):
         """
 
         first_step: float = 0.0
-        refit_growth: float = 1.4
+        refit_growth: float = 1.6
         alarm: float = 5.0
 
         def __post_init__(self) -> None:

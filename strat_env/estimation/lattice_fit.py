@@ -5,19 +5,22 @@ by what its thresholds really earned.
 """
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.estimation import Point, Prediction, Prior, Problem
+from strat_env.estimation import Point, Prediction, Prior, Problem, maximise
 from strat_env.estimation.correction import reward_correction
 from strat_env.estimation.lag_fit import NO_LAG, OrderedFit
 from strat_env.estimation.online_fit import NUDGE, Brief, as_shown
 from strat_env.estimation.report_model import CELL, CENTRES, DESIGN, LUMPS, NO_THRESHOLD, ODDS, POPULATION, masses_of
 from strat_env.estimation.segment_parameters import (
     COMMON,
+    NOT_PLAIN,
     SEGMENTS,
     SHIFTS,
+    fresh_starts,
     jumps_from,
     price_of_shifts,
     with_segments,
@@ -28,34 +31,47 @@ from strat_env.planning.lattice import Lattice
 from strat_env.planning.payoffs import Payoffs
 from strat_env.planning.planner import Planner
 
-# What this model must add to the log likelihood of a simpler one, for its many parameters.
-_PRICE = 6.0
 # By how many levels a shift may change at once: in the first rounds, and when it is roughly known.
 _EARLY_ROUNDS, _EARLY_JUMPS, _LATE_JUMPS = 10, (1, 2, 3, 5, 8), (1, 2)
 _MOST_JUMPS, _JUMPS_TRIED = 3, 4
+# A plain model's dynamics are fitted anew at the first fit after each of these rounds.
+_RESTARTS = (4, 10)
+# One threshold cannot tell the dynamics apart. In these rounds it deploys this share of the range above the plan.
+_PROBES = {3: 0.045, 7: 0.045, 10: -0.03}
 # A plan goes on from the last one, so it needs few trials and sweeps.
-_PLANNING_TRIALS, _PLANNING_SWEEPS = 2, 5
+_PLANNING_TRIALS, _PLANNING_SWEEPS = 2, 4
 # No derivative is taken for a piece of the density, or for a lump, that holds a smaller share of the agents.
 _FAINT_PIECE, _FAINT_LUMP = 3e-5, 5e-4
 
 
 class LatticeFit(OrderedFit):
+    """Its segments may differ in all but the cycle."""
+
+    IS_PLAIN: ClassVar[bool] = False
+    # What it must add to the log likelihood of a simpler model, for its many parameters: an amount, and a share of
+    # the misfit, since no model is quite right and the richer one always mends a little of that.
+    PRICE: ClassVar[tuple[float, float]] = (6.0, 0.05)
     # It is slow to find its feet and never quite right, and a new start would lose the sample of the base population.
-    HOPELESS, TOLERANCE = 100, 3
+    HOPELESS, TOLERANCE = 60, 3
 
     def __init__(self, brief: Brief, deployed: float, counts: Array) -> None:
         self._levels, self._width = len(brief.edges) - 1, brief.edges[1]
         self._runs = SegmentRuns(self._width * np.arange(self._levels + 1), SEGMENTS)
         tops = np.append(brief.edges[1:-1], np.inf)
         self._to_levels = np.diff(np.clip((tops[:, None] - CENTRES) / CELL + 0.5, 0, 1), axis=0, prepend=0)
+        self._restarts = list(_RESTARTS if self.IS_PLAIN else ())
         super().__init__(brief, deployed, counts)
 
     @property
     def objective(self) -> float:
-        return _priced(self._point) + _PRICE
+        amount, share = self.PRICE
+        return amount + (1 + share) * _priced(self._point)
 
     def refit(self) -> None:
         super().refit()
+        if self._restarts and self._responses >= self._restarts[0]:
+            self._restarts.pop(0)
+            self._start_afresh()
         most_jumps = _MOST_JUMPS if self.rounds <= _EARLY_ROUNDS else 1
         for _ in range(most_jumps if self._responses else 0):
             if not self._jump():
@@ -77,7 +93,8 @@ class LatticeFit(OrderedFit):
         values = self._last_planner.edge_values(self._values, now, self._runs.shares, self._runs.beliefs)
         deployed, counts = self._nearest_edges(np.array(self._deployed)), np.array(self._counts)
         values += reward_correction(deployed, counts, shares, self._brief.loss, len(plan))
-        return float(self._brief.edges[values.argmax()])
+        probe = round(_PROBES.get(self.rounds, 0) / self._width)
+        return float(self._brief.edges[np.clip(values.argmax() + probe, 0, self._levels)])
 
     def best_to_hold(self, rounds: int) -> float:
         return float(self._brief.edges[self._planner([]).held(np.arange(self._levels + 1), rounds).argmax()])
@@ -88,20 +105,29 @@ class LatticeFit(OrderedFit):
         return np.asarray(shares[len(self._past) :])
 
     def _first_prior(self) -> Prior:
-        return with_segments(super()._first_prior())
+        return with_segments(super()._first_prior(), self.IS_PLAIN)
 
     def _problem(self, prior: Prior) -> Problem[Prediction]:
         by_cell = np.sum(self._counts, axis=(0, 2))
         self._outside = by_cell[[0, -1]] / (by_cell[[0, -1]] + by_cell[[1, -2]] + 0.5)
         self._is_free = np.ones(len(prior.mean), bool)
+        self._is_free[NOT_PLAIN] = not self.IS_PLAIN
         # The early rounds show the lumps, and later their derivatives would take most of the time.
         self._is_free[SHIFTS], self._is_free[LUMPS] = False, self.rounds <= _EARLY_ROUNDS
         return replace(super()._problem(prior), free=self._is_free)
 
+    def _start_afresh(self) -> None:
+        """Fits the dynamics anew, since they can bend so far around a wrong shift that no single jump undoes it."""
+        problem = self._point.problem
+        starts = fresh_starts(self._point.parameters, problem.prior.mean)
+        best = min((maximise(problem.at(start), tolerance=0, steps=2) for start in starts), key=_priced)
+        self._point = min(self._point, maximise(best, tolerance=0.3, steps=3), key=_priced)
+        self._climb(steps=1)
+
     def _jump(self) -> bool:
         """Makes the best of the jumps, and says whether it helped by much."""
         held, sizes = self._point, _EARLY_JUMPS if self.rounds <= _EARLY_ROUNDS else _LATE_JUMPS
-        trials = held.parameters + jumps_from(held.parameters, sizes if self._responses > 1 else ())
+        trials = held.parameters + jumps_from(held.parameters, sizes if self._responses > 1 else (), self.IS_PLAIN)
         steps, objectives = self._steps_after(trials)
         steps /= np.maximum(np.abs(steps[:, COMMON.start :]).max(axis=1, keepdims=True), 1)
         best = np.argsort(objectives + price_of_shifts(trials))[:_JUMPS_TRIED]
@@ -169,6 +195,15 @@ class LatticeFit(OrderedFit):
         more_masses[(np.abs(more_masses).sum(axis=(1, 2)) < least) | ~self._is_free] = 0
         nudges = NUDGE * np.diag(self._is_free)
         return self._changes(parameters, parameters + nudges, deployed, NUDGE * more_masses) / NUDGE
+
+
+class PlainFit(LatticeFit):
+    """Everybody behaves alike, with no margin, word of mouth or cycle.
+
+    Where that is so, a richer model can bend around a wrong shift, and stay there.
+    """
+
+    IS_PLAIN, PRICE, HOPELESS = True, (0.0, 0.0), 30
 
 
 def _priced(point: Point[Prediction]) -> float:

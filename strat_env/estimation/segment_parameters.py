@@ -48,19 +48,24 @@ _DECISIONS = 3  # a true accept, a false accept and a rejection
 _SIZES = [4 + len(_COMMON_PRIOR), SEGMENTS * len(_OWN_DEVIATIONS), len(_MEMBERSHIP_PRIOR), SEGMENTS * _DECISIONS]
 COMMON, OWN, MEMBERSHIP, SHIFTS = (slice(*ends) for ends in pairwise(np.cumsum([MIXTURE.start, *_SIZES]).tolist()))
 _CYCLE = slice(COMMON.start + AMPLITUDE, COMMON.start + PERIOD)
+# A plain world keeps these at their prior's mean: the margin, word of mouth, the cycle and all that parts the segments.
+NOT_PLAIN = np.append(COMMON.start + MARGIN, np.arange(COMMON.start + RATE, SHIFTS.start))
 
 # What a shift other than 0 must add to the log likelihood. It costs half as much again if the segments differ in it.
 _PRICE_OF_A_SHIFT = 4.0
 # The likelihood has several peaks in these numbers, so a search tries changes of these sizes.
 _JUMPS = {REACH: (0.2, 0.5), MARGIN: (0.3,)}
 _PERIOD_JUMPS = (0.3, 0.6)
+_USUAL_SHIFTS = ((0, 0, 0), (0, -2, 0), (2, -4, 0))
 
 
-def with_segments(prior: Prior) -> Prior:
+def with_segments(prior: Prior, is_plain: bool) -> Prior:
     """Extends the prior of `report_model`. How large a cycle is, is learnt, so a world without one gets next to none."""
     own = [(0.0, deviation) for deviation in SEGMENTS * _OWN_DEVIATIONS]
     shifts = [(0.0, 10.0)] * (SEGMENTS * _DECISIONS)
     means, deviations = np.transpose(_COMMON_PRIOR + own + _MEMBERSHIP_PRIOR + shifts)
+    if is_plain:  # with no margin, and a logit at which everybody hears of the threshold at once
+        means[[MARGIN - 4, RATE - 4]] = 0.0, 40.0
     roughness = (*prior.roughness, Roughness.of_each(_CYCLE, sd=0.3, least=0.05))
     return Prior(np.append(prior.mean, means), block_diag(prior.vague, np.diag(1 / deviations)), roughness)
 
@@ -91,8 +96,16 @@ def price_of_shifts(parameters: Array) -> Array:
     return np.asarray(_PRICE_OF_A_SHIFT * prices.sum(axis=-1))
 
 
-def jumps_from(parameters: Array, shift_sizes: tuple[int, ...]) -> Array:
-    """Returns changes of the parameters that climbing would not find, for one segment or for all."""
+def fresh_starts(parameters: Array, prior_mean: Array) -> list[Array]:
+    """Returns the same population and mixture, with the rest as in the prior, but for a few guesses of the shifts."""
+    start = np.append(parameters[: MIXTURE.stop], prior_mean[MIXTURE.stop :])
+    start[COMMON.start + IMPROVEMENT] = 0
+    guesses = dict.fromkeys([*_USUAL_SHIFTS, tuple(np.rint(parameters[SHIFTS].reshape(SEGMENTS, -1).mean(axis=0)))])
+    return [np.append(start[: SHIFTS.start], SEGMENTS * guess) for guess in guesses]
+
+
+def jumps_from(parameters: Array, shift_sizes: tuple[int, ...], is_plain: bool) -> Array:
+    """Returns changes of the parameters that climbing would not find, for all segments or for one."""
     unit, jumps = np.eye(len(parameters)), []
 
     def add(directions: list[Array], sizes: tuple[float, ...]) -> None:
@@ -105,4 +118,8 @@ def jumps_from(parameters: Array, shift_sizes: tuple[int, ...]) -> Array:
     for number, sizes in _JUMPS.items():
         add([*unit[OWN][number :: len(_OWN_DEVIATIONS)], unit[COMMON][number]], sizes)
     add([unit[COMMON][PERIOD]], _PERIOD_JUMPS)
-    return np.array([jump for jump in jumps if jump.any()])
+    return np.array([jump for jump in jumps if jump.any() and not (is_plain and _leaves_plain(jump))])
+
+
+def _leaves_plain(jump: Array) -> bool:
+    return bool(jump[NOT_PLAIN].any() or np.ptp(jump[SHIFTS].reshape(SEGMENTS, -1), axis=0).any())
