@@ -154,7 +154,7 @@ class Memory:
         )
 
     def flat_inputs(self) -> Array:
-        """Returns a row for each episode, of the `inputs` and of which edges are allowed. FLAT_PARTS has their sizes."""
+        """Returns a row for each episode, of the `inputs` and of which edges are allowed. See FLAT_PARTS."""
         by_edge, by_episode = self.inputs()
         return np.hstack([by_edge.reshape(len(by_edge), -1), by_episode, self.window()[1]], dtype=np.float32)
 

@@ -1,6 +1,6 @@
 """The base of the learners whose network reads a `Memory` of the episode."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from strat_env.arrays import Array
 class MemoryLearner:
     """Deploys the edge that a network ranks first. The weights stay as they are, and only their inputs learn."""
 
-    needs = ()
-    fits = (THRESHOLD,)
-    single_threshold = True
+    needs: ClassVar[tuple[str, ...]] = ()
+    fits: ClassVar[tuple[str, ...]] = (THRESHOLD,)
+    single_threshold: ClassVar[bool] = True
     # The network is asked once in so many rounds.
     held_rounds = 1
     accepted_only = False

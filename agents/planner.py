@@ -18,7 +18,7 @@ from strat_env import checks
 from strat_env.agents.protocol import BuiltIn, Rules
 from strat_env.arrays import Array
 from strat_env.estimation.lag_fit import LagFit
-from strat_env.estimation.lattice_fit import PlainFit, LatticeFit
+from strat_env.estimation.lattice_fit import LatticeFit, PlainFit
 from strat_env.estimation.online_fit import MOST_FITTED, Brief, OnlineFit, surprise
 from strat_env.estimation.report_model import NO_THRESHOLD
 from strat_env.model.loss import Loss

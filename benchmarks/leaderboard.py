@@ -20,6 +20,7 @@ from leaderboard_pages import publish_ids, publish_suite
 
 import strat_env
 from strat_env.agents.catalogue import CATALOGUE
+from strat_env.agents.pretrained import Pretrained
 from strat_env.training import train
 from strat_env.training.comparison import played
 from strat_env.training.plan.plan import Plan, listed
@@ -90,14 +91,18 @@ def reference_of(suite: Suite) -> str:
     return suite.task(next(iter(suite.tasks))).reference_lines[-1]
 
 
-def curve_of(folder: Path) -> LearningCurve:
-    policy, points = load_policy(folder), pd.read_csv(folder / "curve.csv").dropna(subset="mean_reward")
-    return LearningCurve(
-        env=policy.recipe["env"]["id"],
-        training_seed=policy.training_seed,
-        steps=points.steps.tolist(),
-        rewards=points.mean_reward.round(5).tolist(),
-    )
+def curve_in(file: Path, env: str, training_seed: int) -> LearningCurve:
+    points = pd.read_csv(file).dropna(subset="mean_reward")
+    steps, rewards = points.steps.tolist(), points.mean_reward.round(5).tolist()
+    return LearningCurve(env=env, training_seed=training_seed, steps=steps, rewards=rewards)
+
+
+def curves_of(learner: str, folder: Path) -> list[LearningCurve]:
+    """Returns the curves of the policies that were trained in this folder, or that of the network which ships."""
+    if learner == Pretrained.name:
+        return [curve_in(Path(strat_env.__file__).parent / "agents" / "pretrained.csv", "StratEnv/Open-v0", 0)]
+    policies = [load_policy(file.parent) for file in sorted(folder.rglob(FINISHED))]
+    return [curve_in(own.folder / "curve.csv", own.recipe["env"]["id"], own.training_seed) for own in policies]
 
 
 def shared_policies(suite: Suite, learner: str, budget: Budget, folder: Path) -> dict[str, list[Path]]:
@@ -122,7 +127,7 @@ def make_row(suite: Suite, learner: str, work: Path, jobs: int) -> Scorecard:
     else:
         alone = replace(plan, cells=[replace(cell, reference=None) for cell in plan.cells])
         card = against_shipped_anchors(suite, play(alone, folder / "run", jobs))
-    card.learners[learner].curves = [curve_of(file.parent) for file in sorted(folder.rglob(FINISHED))]
+    card.learners[learner].curves = curves_of(learner, folder)
     shutil.rmtree(folder / "run")  # finished work is known by the package's version, and would outlast an edit
     return card
 

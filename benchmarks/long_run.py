@@ -1,4 +1,4 @@
-"""The time and the reward of `best_schedule`, and the long-run model's memory. docs/long-run.md has the figures."""
+"""The figures of docs/long-run-model.md: the time and the reward of `best_schedule`, and the model's memory."""
 
 import time
 from functools import partial

@@ -13,18 +13,19 @@ from timing import best_times, peak_bytes, print_ratios, stepping
 from strat_env import TablePopulation, simulate
 from strat_env.envs.presets import THRESHOLD_PRESETS
 from strat_env.training.plan.tasks import task_of
+from strat_env.training.repeatable import repeatable
 from strat_env.training.rl.models import make_model
 from strat_env.training.rl.trainers import recipe_for
-from strat_env.training.run.repeatable import one_torch_thread
 
 NOISY, ENVS, STEPS, SIZES = "StratEnv/Noisy-v0", 1024, 1000, (10**3, 10**9)
 # An episode and the step that resets it.
 CYCLE = 101
+_OPEN = ("Segments-v0", "Open-v0")
 
 
 def single() -> None:
     scenario, rng = gym.make(NOISY).unwrapped.scenario, np.random.default_rng(0)  # type: ignore[attr-defined]
-    makers = {name: partial(gym.make, f"StratEnv/{name}") for name in THRESHOLD_PRESETS}
+    makers = {name: partial(gym.make, f"StratEnv/{name}") for name in (*THRESHOLD_PRESETS, *_OPEN)}
     for name in ("Noisy-v0", "Fico-v0", "Unknown-v0"):
         makers[f"{name} with lag"] = partial(makers[name], adaptation_rate=0.25)
     makers["Lending-v0 with per_group"] = partial(makers["Lending-v0"], per_group=True)
@@ -102,7 +103,7 @@ def _share(name: str, overrides: dict[str, Any]) -> float:
         return result
 
     model.env.unwrapped.step_wait = timed
-    with one_torch_thread():
+    with repeatable():
         whole = best_times({name: partial(model.learn, 64_000)}, 1)[name]
     return float(sum(spent) / whole)
 

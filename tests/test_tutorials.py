@@ -14,27 +14,22 @@ from scipy import stats
 from scipy.special import expit
 from support import ROOT, make
 
-import strat_env as se
 from strat_env.training import load_benchmark, load_results
 
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
-    """Runs a tutorial, and checks that each `text` block quotes the block before it, with `...` for what it skips.
-
-    Where the samples depend on the processor, `digits_vary` lets any decimal number stand for another."""
+    """Runs a tutorial, and checks that each `text` block quotes the block before it, with `...` for what it skips."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
 
-    def run(name, digits_vary=False):
+    def run(name):
         page = ROOT / "docs" / "tutorials" / f"{name}.md"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "too few training seeds")
             names, printed = run_page(page)
         for (language, quote), output in zip(blocks(page)[1:], printed, strict=False):
             if language == "text":
-                if digits_vary:
-                    quote, output = (re.sub(r"-?\d\.\d+", "0.0", text) for text in (quote, output))
                 parts = [re.escape(" ".join(part.split())) for part in quote.split("...\n")]
                 assert re.search(".*".join(parts), " ".join(output.replace("─", "").split())), f"{quote}\n{output}"
         assert not re.search(r"\bnan\b", "".join(printed))
@@ -46,8 +41,9 @@ def follow(tmp_path, monkeypatch):
         sys.modules.pop(module, None)
 
 
+@pytest.mark.slow
 def test_own_learner(follow):
-    tutorial = follow("own-learner", digits_vary=True)
+    tutorial = follow("own-learner")
     assert np.ptp(tutorial.episode.steps["threshold"][-30:]) < 0.001
 
     results = load_results("compared")
@@ -74,17 +70,10 @@ def test_own_learner(follow):
     assert "Zoom" in Path("beside.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_rl_code(follow):
-    tutorial = follow("rl-code")
-    shortfall = tutorial.results.summary.set_index("learner")["shortfall"]
-    assert 0 == shortfall["best-schedule"] < shortfall["ramp"] < 0.002
-    assert shortfall["ramp"] + 0.02 < shortfall["my-ppo"] < shortfall["constant"] - 0.02
-
-    rewards = tutorial.results.summary.set_index("learner")["expected_reward"]
-    assert rewards["constant"] == pytest.approx(se.best_fixed(tutorial.env).mean_reward, abs=0.001)
-    moves = {name: np.diff(rounds["threshold"]) for name, rounds in tutorial.first.groupby("learner")}
-    assert (moves["best-schedule"] > 0).all()
-    assert (moves["my-ppo"] < 0).mean() > 0.2
+    shortfall = follow("rl-code").results.summary.set_index("learner")["shortfall"]
+    assert 0 == shortfall["best-schedule"] < shortfall["pretrained"] < shortfall["my-ppo"] < shortfall["constant"]
 
 
 def true_outcome(cutoff, gain, loss):

@@ -83,8 +83,8 @@ def benchmark(
         keywords: Settings of learners, such as "ppo.steps".
     """
     fresh_seed = seed_of_fresh_run(out) if fresh and fresh_seed is None else fresh_seed
-    sizes: dict[str, Any] = {"quick": quick, "seeds": seeds, "training_seeds": training_seeds}
-    options = sizes | {"keywords": keywords, "fresh_seed": fresh_seed}
+    options: dict[str, Any] = {"quick": quick, "seeds": seeds, "training_seeds": training_seeds}
+    options |= {"keywords": keywords, "fresh_seed": fresh_seed}
     plan = plan_suite(suite_named(suite), learners, **options)
     names = list(dict.fromkeys(entry.name for cell in plan.cells for entry in cell.listed[1:]))
     arguments = ", ".join(f"{key}={describe(value)!r}" for key, value in options.items() if value is not None)

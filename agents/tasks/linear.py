@@ -61,11 +61,11 @@ class LinearTask(Task):
         return self.with_settings(observation="summary")
 
     @cached_property
-    def rules(self) -> LinearBriefing:  # type: ignore[override]
+    def rules(self) -> LinearBriefing:
         env, settings = self.inner, self.inner.settings
         if self.action_range() != (-1, 1):
             raise ValueError(f"the action of a linear rule must stay within [-1, 1], not {self.env.action_space}")
-        shared = LinearBriefing.shared_with(settings) | {"horizon": self.rounds(settings.horizon)}
+        shared: dict[str, Any] = LinearBriefing.shared_with(settings) | {"horizon": self.rounds(settings.horizon)}
         return LinearBriefing(len(env.columns), env.scale_matters, loss=env.loss, **shared)
 
     def signature(self) -> dict[str, Any]:

@@ -98,6 +98,12 @@ class Task:
         task.spec, task.keywords = spec, keywords
         return task
 
+    @classmethod
+    def changed_from(cls, spec: EnvSpec, changes: Mapping[str, Any]) -> Self:
+        """Returns the task of an id with a user's changes, which are checked."""
+        unchecked = cls.from_spec(replace(spec, kwargs={}), spec.kwargs | dict(changes))
+        return cls.from_spec(unchecked.spec, unchecked.checked_keywords())
+
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_spec, (self.spec, self.keywords)
 

@@ -62,8 +62,9 @@ class ThresholdTask(Task):
         return self.inner.sign * scores + 0.0
 
     @cached_property
-    def rules(self) -> Rules:  # type: ignore[override]
+    def rules(self) -> Rules:
         env, settings = self.inner, self.inner.settings
+        shared: dict[str, Any] = Rules.shared_with(settings) | {"horizon": self.rounds(settings.horizon)}
         return Rules(
             (env.axis.low, env.axis.high),
             settings.bins,
@@ -71,7 +72,7 @@ class ThresholdTask(Task):
             actions=settings.actions,
             groups=tuple(env.group_names) if settings.per_group else (),
             action_range=self.action_range(),
-            **Rules.shared_with(settings) | {"horizon": self.rounds(settings.horizon)},
+            **shared,
         )
 
     def signature(self) -> dict[str, Any]:

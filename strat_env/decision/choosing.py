@@ -10,7 +10,7 @@ from strat_env.arrays import Array
 from strat_env.decision import lattice
 from strat_env.decision.cautions import warn_of
 from strat_env.decision.curves import Curves
-from strat_env.decision.evidence import Evidence, Outlook
+from strat_env.decision.evidence import Evidence, Prospects
 from strat_env.decision.result import Band, Decision, Estimate, Figures, known
 from strat_env.decision.sampling import Sampled
 from strat_env.decision.search import GRID, Choice, best_cutoff, excess
@@ -65,7 +65,7 @@ def evidence_of(
     about: dict[str, Any] = {"ranges": ranges, "in_money": stakes is not None}
     if table is not None and (table.groups or not scenario.groups):
         return Sampled(scenario, table, anywhere=anywhere, **about)
-    tables = [one.records.scores for one in scenario.populations if isinstance(one, TablePopulation)]
+    tables = [table.records.scores for table in scenario.populations if isinstance(table, TablePopulation)]
     all_tables = len(tables) == len(scenario.populations)
     return Evidence(scenario, decimals=lattice.decimals_of(np.concatenate(tables)) if all_tables else None, **about)
 
@@ -181,7 +181,7 @@ def _exposure(choice: Choice) -> dict[str, float]:
 def _band(cutoffs: Array, curves: Curves, spread: Scatter | None, terms: Terms, sign: int, shown: list[float]) -> Band:
     """The band runs from the lowest to the highest of `shown`."""
     kept = np.flatnonzero((cutoffs >= min(shown)) & (cutoffs <= max(shown)))[::sign]
-    risk, outlook = curves.risk, Outlook.of(curves)
+    risk, outlook = curves.risk, Prospects.of(curves)
     high, low = (risk, risk) if spread is None else risk - np.quantile(spread.errors["risk"], LEVELS, axis=0)
     allowed = excess(terms, outlook.acceptance, outlook.burden) == 0
     return Band(*(values[kept] for values in (sign * cutoffs, risk, np.maximum(low, 0), high, allowed)))

@@ -15,7 +15,7 @@ from strat_env.planning.robust import Recommendation, rejected_by_model, robust_
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Prospects:
     """What cut-offs are judged by. The first two have shape (models, cut-offs): the worst model counts."""
 
     risks: Array
@@ -23,12 +23,12 @@ class Outlook:
     burden: Array
 
     @classmethod
-    def of(cls, curves: Curves) -> "Outlook":
+    def of(cls, curves: Curves) -> "Prospects":
         return cls(curves.risk[None], curves.acceptance_rate[None], curves.mean_burden)
 
-    def joined(self, other: "Outlook", order: Array) -> "Outlook":
+    def joined(self, other: "Prospects", order: Array) -> "Prospects":
         pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
-        return Outlook(*(np.concatenate(pair, axis=-1)[..., order] for pair in pairs))
+        return Prospects(*(np.concatenate(pair, axis=-1)[..., order] for pair in pairs))
 
 
 class Evidence:
@@ -66,16 +66,16 @@ class Evidence:
         accepted = accepted_in(game, cutoffs).sum(axis=1)
         return replace(found, accepted_stakes=accepted * weights, stakes=game.label_shares * weights)
 
-    def outlook(self, cutoffs: Array) -> Outlook:
+    def outlook(self, cutoffs: Array) -> Prospects:
         if not self.ranges:
-            return Outlook.of(self.curves(cutoffs))
+            return Prospects.of(self.curves(cutoffs))
         rejected = priced = rejected_by_model(self.scenario, cutoffs, **self.ranges)
         if self.priced is not self.scenario:
             priced = rejected_by_model(self.priced, cutoffs, **self.ranges)
         risks = self.priced.loss.risk(priced, self.priced.game.label_shares)
-        return Outlook(risks, 1 - rejected.sum(axis=-1), self.scenario.game.condensed.burden(cutoffs))
+        return Prospects(risks, 1 - rejected.sum(axis=-1), self.scenario.game.condensed.burden(cutoffs))
 
-    def expected_outlook(self, cutoffs: Array) -> Outlook:
+    def expected_outlook(self, cutoffs: Array) -> Prospects:
         """Returns the outlook without any caution that only steers the choice."""
         return self.outlook(cutoffs)
 

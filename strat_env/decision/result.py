@@ -18,7 +18,9 @@ class Estimate:
     high: float | None = None
 
     def times(self, factor: float) -> "Estimate":
-        estimate, *ends = (None if one is None else factor * one + 0.0 for one in (self.estimate, self.low, self.high))
+        estimate, *ends = (
+            None if value is None else factor * value + 0.0 for value in (self.estimate, self.low, self.high)
+        )
         return Estimate(estimate, *(ends if factor > 0 else ends[::-1]))
 
     def plus(self, correction: float) -> "Estimate":

@@ -7,7 +7,7 @@ import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.decision import lattice
-from strat_env.decision.evidence import Evidence, Outlook
+from strat_env.decision.evidence import Evidence, Prospects
 from strat_env.decision.terms import Terms
 from strat_env.numerics.search import boundary
 
@@ -58,7 +58,7 @@ def best_cutoff(evidence: Evidence, terms: Terms) -> Choice:
         cutoffs, outlook = cutoffs[order], outlook.joined(evidence.outlook(fresh), order)
 
 
-def _preferred(cutoffs: Array, outlook: Outlook, tied: Array, kept: list[float], hint: float | None) -> int:
+def _preferred(cutoffs: Array, outlook: Prospects, tied: Array, kept: list[float], hint: float | None) -> int:
     """Breaks a tie: today's cut-off stays, and a rule that accepts everyone need not make anyone move."""
     is_free = (outlook.acceptance.min(axis=0) > 1 - _TIE) & (outlook.burden == outlook.burden[tied].min())
     if kept and kept[0] in cutoffs[tied]:
@@ -89,7 +89,7 @@ def _stakes(evidence: Evidence) -> float:
 def _within_terms(evidence: Evidence, terms: Terms) -> tuple[float, float]:
     """Returns the interval that the terms leave. A stricter cut-off accepts fewer and burdens more."""
 
-    def last(misses: Callable[[Outlook], Array], start: float, end: float) -> float:
+    def last(misses: Callable[[Prospects], Array], start: float, end: float) -> float:
         def holds(cutoffs: Array) -> Array:
             order = np.argsort(cutoffs)
             return (misses(evidence.outlook(cutoffs[order])) == 0)[np.argsort(order)]
@@ -134,7 +134,7 @@ def _candidates(evidence: Evidence, decimals: int, named: list[float], interval:
     return found[(found >= evidence.bounds[0]) & (found <= evidence.bounds[1])]
 
 
-def _unmet(evidence: Evidence, terms: Terms, cutoffs: Array, outlook: Outlook) -> ValueError:
+def _unmet(evidence: Evidence, terms: Terms, cutoffs: Array, outlook: Prospects) -> ValueError:
     nearest = np.argmin(excess(terms, outlook.acceptance, outlook.burden))
     rates = dict.fromkeys(f"{rate:.2%}" for rate in np.sort(outlook.acceptance[:, nearest])[[0, -1]])
     burden = "" if terms.max_burden is None else f" with a burden of {outlook.burden[nearest]:.4g}"

@@ -57,7 +57,7 @@ class LagFit(OrderedFit):
         if rate > NO_LAG:
             return steady
         grid, unmoved = np.union1d(self._brief.edges, steady), unaware_shares(rate, rounds)
-        weights = weights_by_age(rate, 2 + np.sum(unmoved[1:] > _FORGOTTEN))[1:]
+        weights = weights_by_age(rate, 2 + int(np.sum(unmoved[1:] > _FORGOTTEN)))[1:]
         past, standing = np.append(NO_THRESHOLD, self._past), lag_weights(rate, len(self._past))[-1]
         fresh_risks, candidates = np.diag(self._decoupled_risks(grid, grid)), []
         for creep in (0.0, CREEP) if self._brief.is_continuous else (0.0,):

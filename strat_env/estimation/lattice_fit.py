@@ -26,7 +26,7 @@ from strat_env.estimation.segment_parameters import (
     with_segments,
     worlds_of,
 )
-from strat_env.estimation.segments import RATE, History, SegmentRuns, World
+from strat_env.estimation.segments import RATE, Deployments, SegmentRuns, World
 from strat_env.planning.lattice import Lattice
 from strat_env.planning.payoffs import Payoffs
 from strat_env.planning.planner import Planner
@@ -168,8 +168,8 @@ class LatticeFit(OrderedFit):
         edges = self._brief.edges
         return np.searchsorted(np.append(edges[1:] + edges[:-1], NO_THRESHOLD) / 2, thresholds)
 
-    def _history(self, deployed: Array, first_round: int = 0) -> History:
-        return History(self._nearest_edges(deployed), first_round, self._outside, self._hides_labels)
+    def _history(self, deployed: Array, first_round: int = 0) -> Deployments:
+        return Deployments(self._nearest_edges(deployed), first_round, self._outside, self._hides_labels)
 
     def _world(self, parameters: Array) -> World:
         masses, behaviours = self._worlds(parameters[None], (self._to_levels @ masses_of(parameters))[None])

@@ -178,7 +178,7 @@ class OnlineFit:
             stepped, before = maximise(start, tolerance=0, steps=1), start.problem.prior
             prior = before.adapted(stepped.parameters, start.covariance, max_factor=10**0.5)
             self._point = Point(replace(start.problem, prior=prior), stepped.parameters, stepped.prediction)
-            factors = [new.sd / old.sd for new, old in zip(prior.roughness, before.roughness, strict=True)]
+            factors = np.array([new.sd / old.sd for new, old in zip(prior.roughness, before.roughness, strict=True)])
             if np.abs(np.log(factors)).max() < 0.25 and start.objective - stepped.objective < 0.3:
                 break
 

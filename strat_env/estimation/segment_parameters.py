@@ -45,7 +45,13 @@ _OWN_DEVIATIONS = (0.3, 0.3, 0.6, 0.6, 0.3, 0.15, 0.7, 0.4, 0.7)
 _MEMBERSHIP_PRIOR = [(0.0, 1.0), (1.0, 1.5), (0.0, 0.4), (-1.0, 2.0), (0.0, 0.7)]
 _DECISIONS = 3  # a true accept, a false accept and a rejection
 
-_SIZES = [4 + len(_COMMON_PRIOR), SEGMENTS * len(_OWN_DEVIATIONS), len(_MEMBERSHIP_PRIOR), SEGMENTS * _DECISIONS]
+_OF_THE_MIXTURE = MIXTURE.stop - MIXTURE.start
+_SIZES = [
+    _OF_THE_MIXTURE + len(_COMMON_PRIOR),
+    SEGMENTS * len(_OWN_DEVIATIONS),
+    len(_MEMBERSHIP_PRIOR),
+    SEGMENTS * _DECISIONS,
+]
 COMMON, OWN, MEMBERSHIP, SHIFTS = (slice(*ends) for ends in pairwise(np.cumsum([MIXTURE.start, *_SIZES]).tolist()))
 _CYCLE = slice(COMMON.start + AMPLITUDE, COMMON.start + PERIOD)
 # A plain world keeps these at their prior's mean: the margin, word of mouth, the cycle and all that parts the segments.
@@ -60,12 +66,12 @@ _USUAL_SHIFTS = ((0, 0, 0), (0, -2, 0), (2, -4, 0))
 
 
 def with_segments(prior: Prior, is_plain: bool) -> Prior:
-    """Extends the prior of `report_model`. How large a cycle is, is learnt, so a world without one gets next to none."""
+    """Extends the prior of `report_model`. A cycle's size is learnt, so a world without one gets next to none."""
     own = [(0.0, deviation) for deviation in SEGMENTS * _OWN_DEVIATIONS]
     shifts = [(0.0, 10.0)] * (SEGMENTS * _DECISIONS)
     means, deviations = np.transpose(_COMMON_PRIOR + own + _MEMBERSHIP_PRIOR + shifts)
     if is_plain:  # with no margin, and a logit at which everybody hears of the threshold at once
-        means[[MARGIN - 4, RATE - 4]] = 0.0, 40.0
+        means[[MARGIN - _OF_THE_MIXTURE, RATE - _OF_THE_MIXTURE]] = 0.0, 40.0
     roughness = (*prior.roughness, Roughness.of_each(_CYCLE, sd=0.3, least=0.05))
     return Prior(np.append(prior.mean, means), block_diag(prior.vague, np.diag(1 / deviations)), roughness)
 
@@ -106,7 +112,8 @@ def fresh_starts(parameters: Array, prior_mean: Array) -> list[Array]:
 
 def jumps_from(parameters: Array, shift_sizes: tuple[int, ...], is_plain: bool) -> Array:
     """Returns changes of the parameters that climbing would not find, for all segments or for one."""
-    unit, jumps = np.eye(len(parameters)), []
+    unit = np.eye(len(parameters))
+    jumps: list[Array] = []
 
     def add(directions: list[Array], sizes: tuple[float, ...]) -> None:
         jumps.extend(sign * size * direction for direction in directions for size in sizes for sign in (1, -1))

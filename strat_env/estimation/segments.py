@@ -4,7 +4,7 @@ The share who can afford a move is Φ(log(reach / distance) / spread). That is s
 one reach for all as the spread tends to 0. Lengths are shares of the range.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class World(NamedTuple):
     behaviours: Array
 
 
-class History(NamedTuple):
+class Deployments(NamedTuple):
     """The `edges` that were deployed from `first_round` on. One past the last edge is a sample of the base population.
 
     `outside` has the parts of the lowest and the highest level that a histogram shows beyond the range.
@@ -41,19 +41,19 @@ class History(NamedTuple):
 
 
 class SegmentRuns:
-    """Plays segments from their base populations. Each segment's last run stays in `lattice`, `shares` and `beliefs`."""
+    """Plays segments from their base populations. Each one's last run stays in `lattice`, `shares` and `beliefs`."""
 
     def __init__(self, edges: Array, segments: int) -> None:
         self.lattice = Lattice.empty(edges, groups=segments)
         self.shares, self.beliefs = np.zeros((segments, len(edges) - 1)), np.zeros((segments, len(edges)))
         self._scratch = scratch_for(len(edges) - 1)
 
-    def histograms(self, world: World, history: History) -> Array:
+    def histograms(self, world: World, history: Deployments) -> Array:
         """Returns what each segment adds to the histograms: (segments, rounds, cells, columns)."""
         segments = np.arange(len(self.shares))
         return self._played(world, segments, segments, len(segments), history)
 
-    def changes(self, world: World, variants: World, history: History) -> Array:
+    def changes(self, world: World, variants: World, history: Deployments) -> Array:
         """Returns what each variant changes in the world's histograms. Only segments that differ are played."""
         differs = (variants.masses != world.masses).any(axis=(2, 3))
         differs |= (variants.behaviours != world.behaviours).any(axis=2)
@@ -63,11 +63,12 @@ class SegmentRuns:
         changes -= np.tensordot(differs.astype(float), self.histograms(world, history), 1)
         return changes
 
-    def _played(self, runs: World, segments: Array, rows: Array, count: int, history: History) -> Array:
+    def _played(self, runs: World, segments: Array, rows: Array, count: int, history: Deployments) -> Array:
         """Returns `count` series of histograms. Each run is of one segment, and is added to its row."""
         shown = np.zeros((count, len(history.edges), self.lattice.levels + 2, 2 + history.hides_labels))
-        arrays = (np.array(part, order="C") for part in (*runs, segments, rows, history.edges))
-        _play(self.lattice, *arrays, history.first_round, self.shares, self.beliefs, self._scratch, shown)
+        given = [np.array(part, order="C") for part in (*runs, segments, rows, history.edges)]
+        arguments: list[Any] = [*given, history.first_round, self.shares, self.beliefs, self._scratch, shown]
+        _play(self.lattice, *arguments)
         for beyond, end, part in zip((0, -1), (1, -2), history.outside, strict=True):
             if part:
                 shown[:, :, beyond] = part * shown[:, :, end]

@@ -20,7 +20,7 @@ _KINDS = {
 }
 
 
-class Section(BaseModel):
+class TomlSection(BaseModel):
     """A table of a file, in which an unknown key is an error."""
 
     model_config = ConfigDict(allow_inf_nan=False)

@@ -11,7 +11,7 @@ from strat_env.decision import Decision, Terms, choose, decimals_of, lattice
 from strat_env.decision.choosing import figures_at
 from strat_env.decision.search import best_cutoff
 from strat_env.estimation.bunching.grid import round_step
-from strat_env.fitting.cohorts import Cohort, Part
+from strat_env.fitting.cohorts import Cohort, FittedPart
 from strat_env.fitting.export import scenario_of
 from strat_env.fitting.forecast import Forecast, World
 from strat_env.fitting.history import History
@@ -34,7 +34,13 @@ class Advice:
     """`groups` has each group's part. A table without groups has one, named ""."""
 
     def __init__(
-        self, history: History, whole: Part, groups: dict[str, Part], terms: Terms, loss: Loss, in_money: bool
+        self,
+        history: History,
+        whole: FittedPart,
+        groups: dict[str, FittedPart],
+        terms: Terms,
+        loss: Loss,
+        in_money: bool,
     ) -> None:
         assert whole.odds is not None
         self.history, self.whole, self.groups, self.weights = history, whole, groups, whole.odds.weights
@@ -92,7 +98,7 @@ class Advice:
         lowest = max(min(ends.min(), hopeful), min(hopeful, top) - grid.bulk / 6, grid.edges[0])
         lowest = lattice.around(np.array([min(lowest, top - 2 * grid.step)]), decision.decimals)[0]
         band = (grid.all_edges[1:] > lowest) & (grid.all_edges[:-1] < top)
-        lost, earned = sum((cohort.by_outcome * cohort.stakes)[band].sum(axis=0) for cohort in world)
+        lost, earned = np.sum([(cohort.by_outcome * cohort.stakes)[band] for cohort in world], axis=(0, 1))
         stakes = decision.stakes
         even = stakes.false_reject / (stakes.false_accept + stakes.false_reject)
         people = int(np.ceil(1.96**2 * (1 - even) / (even * _TRIAL_PRECISION**2) / 50) * 50)
@@ -110,7 +116,7 @@ class Advice:
         """A scenario has no real moves. It tells good risks from bad ones among the gamers only if the data do."""
         history = self.history
 
-        def cohort_of(part: Part) -> Cohort:
+        def cohort_of(part: FittedPart) -> Cohort:
             assert part.odds is not None
             account = int(np.argmax(self.weights)) if part.odds.improvement_detected else NONE_REAL
             cohort = part.cohort(account, history.periods.latest).worsened(history.unseen.shift(Unseen.MEAN))
@@ -166,7 +172,7 @@ def _with_losses(factor: float, cohort: Cohort) -> Cohort:
     return replace(cohort, stakes=cohort.stakes * [factor, 1])
 
 
-def _lowest_seen(whole: Part) -> tuple[float, float] | tuple[None, None]:
+def _lowest_seen(whole: FittedPart) -> tuple[float | None, float | None]:
     """Returns the lowest reported score and the lowest true one with known outcomes, unless those reach all the way."""
     counts = whole.bunching.best.prediction
     data, edges = counts.data, counts.grid.edges

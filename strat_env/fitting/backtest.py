@@ -6,7 +6,7 @@ import numpy as np
 
 from strat_env.arrays import Array
 from strat_env.decision.curves import Curves
-from strat_env.fitting.cohorts import Part
+from strat_env.fitting.cohorts import FittedPart
 from strat_env.fitting.history import History
 from strat_env.fitting.outcomes import KNOWN, MISSING, OVERRIDE, YOUNG
 from strat_env.fitting.result import ScoreBand, Vintage
@@ -18,14 +18,15 @@ _BANDS = 8
 class Backtest:
     """`parts` are the groups', or the whole table's if it has none."""
 
-    def __init__(self, history: History, parts: Iterable[Part]) -> None:
+    def __init__(self, history: History, parts: Iterable[FittedPart]) -> None:
         records = self._records = history.records
         self._history, self._known = history, history.fates == KNOWN
         self._accepted = ~(history.offsets < 0)
         # Each row's fitted chance of a bad outcome, given its reported score.
         self._fitted = np.empty(len(records.scores))
         cells = np.clip(history.grid.place_of(records.scores) - 1, 0, len(history.grid.widths) - 1)
-        for part, rows in zip(parts, history.groups.values() or [slice(None)], strict=True):
+        members: list[Array | slice] = [*history.groups.values()] or [slice(None)]
+        for part, rows in zip(parts, members, strict=True):
             assert part.odds is not None
             self._fitted[rows] = 1 - part.odds.likeliest.prediction.means[records.periods[rows], cells[rows]]
 

@@ -105,8 +105,9 @@ def _favourites(history: History, spiked: Array) -> Array:
         found[cell] = people.max() > _LEAST_ON_A_FAVOURITE * people.sum()
         if found[cell]:
             warnings.warn(
-                f"there is a heap at {history.written(values[people.argmax()])} with no hole beside it, as when missing "
-                "scores are filled in with one value. It is not taken for gaming, and its rows are left out of the fit.",
+                f"there is a heap at {history.written(values[people.argmax()])} with no hole beside it, as when "
+                "missing scores are filled in with one value. It is not taken for gaming, and its rows are left out "
+                "of the fit.",
                 stacklevel=2,
             )
     return np.asarray(found)
@@ -117,7 +118,7 @@ def _other_heap(bunching: Bunching) -> float | None:
     # With the fitted moves undone, all periods look alike.
     fitted_people, ungamed = fitted_and_ungamed([bunching.best])
     undone = np.maximum(ungamed, 1e-300) / fitted_people
-    kept: Array = (data.used & (np.abs(np.log(undone)) < 0.2)).all(axis=0)
+    kept = np.asarray((data.used & (np.abs(np.log(undone)) < 0.2)).all(axis=0))
     pooled = replace(
         data,
         cutoffs=np.array([np.nan]),
@@ -147,8 +148,8 @@ def _require_upright(history: History, bunching: Bunching) -> None:
         and np.abs(heap.cutoff - history.cutoffs).min() <= 2 * history.grid.step
     ):
         raise ValueError(
-            f"the heap at {history.written(heap.cutoff)} has its hole on the better side, so the score seems to run the "
-            f"other way: {_turn(history)}."
+            f"the heap at {history.written(heap.cutoff)} has its hole on the better side, so the score seems to run "
+            f"the other way: {_turn(history)}."
         )
 
 

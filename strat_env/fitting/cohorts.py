@@ -41,7 +41,7 @@ class Applicants:
         """`noise` is standard normal by cell for a refit, and 0 for the best fit."""
         expected, data = fit.prediction, fit.prediction.data
         true = expected.sizes[:, None] * expected.people * cell_factors(fit, noise)
-        gained = [moves.reported(own) - own for moves, own in zip(expected.moves, true, strict=True)]
+        gained = np.array([moves.reported(own) - own for moves, own in zip(expected.moves, true, strict=True)])
         lower, upper = data.tails.sum(axis=-1).T
         return cls(expected.behaviour, np.column_stack([lower, true, upper]), max((gained * data.accepted).sum(), 0))
 
@@ -104,7 +104,7 @@ class Cohort:
 
 
 @dataclass(frozen=True)
-class Part:
+class FittedPart:
     """A group, or the whole table. `applicants` are those of the best fit, and then of each refit.
 
     With outcomes, `refits` has a cohort for each refit, and `stakes` are the best fit's.
@@ -131,19 +131,21 @@ class Fitting:
         self.cell_noise = self.rng.standard_normal((resamples, len(history.grid.widths)))
         self.shifts = [history.unseen.shift(draw) for draw in self.rng.normal(Unseen.MEAN, Unseen.SD, resamples)]
 
-    def group(self, members: Array, whole: Part) -> Part:
+    def group(self, members: Array, whole: FittedPart) -> FittedPart:
         """A group that is gamed when the whole table is not has to pass a stricter test."""
         data = self.history.histograms(members).only(whole.bunching.best.prediction.data.used)
         bunching = estimate(data, whole.bunching, level=evidence.LEVEL / 5 / len(self.history.groups))
         return self.part(bunching, members, whole.odds)
 
-    def part(self, bunching: Bunching, members: Array | slice = slice(None), everybody: Odds | None = None) -> Part:
+    def part(
+        self, bunching: Bunching, members: Array | slice = slice(None), everybody: Odds | None = None
+    ) -> FittedPart:
         applicants = [Applicants.of(bunching.best, np.zeros(self.cell_noise.shape[1]))]
         for refit in bunching.refits(self.rng, self.cell_noise):
-            applicants.append(Applicants.of(refit, self.rng.standard_normal(self.cell_noise.shape[1])))
+            applicants.append(Applicants.of(refit, self.rng.standard_normal(self.cell_noise.shape[1:])))
             self.advance()
         if self.history.fates is None:
-            return Part(bunching, applicants)
+            return FittedPart(bunching, applicants)
         odds, refits = Odds.fitted(bunching.best.prediction, everybody), []
         amounts = [self._amounts(odds.likeliest.prediction, members, outcome) for outcome in (0, 1)]
         for own, chances, shift in zip(
@@ -152,7 +154,7 @@ class Fitting:
             stakes = np.column_stack([amount.by_cell(self.rng) for amount in amounts])
             cohort = Cohort.of(own, chances, stakes, self.history.periods.latest, self.rng.normal(0, _TREND_SD))
             refits.append(cohort.worsened(shift))
-        return Part(bunching, applicants, odds, np.column_stack([amount.by_cell() for amount in amounts]), refits)
+        return FittedPart(bunching, applicants, odds, np.column_stack([amount.by_cell() for amount in amounts]), refits)
 
     def _amounts(self, chances: Chances, members: Array | slice, outcome: int) -> Amounts:
         records = self.history.records.only(members)

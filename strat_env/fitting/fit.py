@@ -18,7 +18,7 @@ from strat_env.fitting import examples, summary, wording
 from strat_env.fitting.advice import Advice
 from strat_env.fitting.backtest import Backtest
 from strat_env.fitting.cautions import check_odds, checked_bunching
-from strat_env.fitting.cohorts import Fitting, Part
+from strat_env.fitting.cohorts import FittedPart, Fitting
 from strat_env.fitting.history import History
 from strat_env.fitting.outcomes import Reading
 from strat_env.fitting.result import Fit
@@ -75,7 +75,7 @@ def fit(
     value = None if isinstance(cutoff, str) else checks.number("cutoff", cutoff)
     others = [checks.number("also_cutoff", other) for other in np.atleast_1d(np.array(also_cutoff, dtype=object))]
     named = {"cutoff": cutoff} | {name: given.get(name) for name in _MONEY}
-    columns = {name: column for name, column in named.items() if isinstance(column, str)}
+    columns: dict[str, Any] = {name: column for name, column in named.items() if isinstance(column, str)}
 
     bar = Progress(console=Console(stderr=True), disable=not progress, redirect_stdout=False)
     with recorded_warnings() as warned:
@@ -116,7 +116,7 @@ def _checked(options: dict[str, Any], label: str | None) -> dict[str, Any]:
     return given
 
 
-def _behaviour(history: History, whole: Part, groups: dict[str, Part]) -> Fit:
+def _behaviour(history: History, whole: FittedPart, groups: dict[str, FittedPart]) -> Fit:
     best = whole.bunching.best
     return Fit(
         **vars(summary.gaming_of(whole, list(groups.values()))),

@@ -13,7 +13,7 @@ from scipy.interpolate import PchipInterpolator
 
 from strat_env.arrays import Array
 from strat_env.decision.curves import Curves
-from strat_env.decision.evidence import Evidence, Outlook
+from strat_env.decision.evidence import Evidence, Prospects
 from strat_env.decision.search import excess
 from strat_env.decision.terms import Terms
 from strat_env.estimation.bunching.grid import Grid
@@ -101,16 +101,16 @@ class Forecast(Evidence):
     def resampled(self, cutoffs: Array) -> tuple[Curves, Curves]:
         return self.curves(cutoffs), self._at(self._refits, cutoffs, axis=1)
 
-    def expected_outlook(self, cutoffs: Array) -> Outlook:
-        return Outlook.of(self.curves(cutoffs))
+    def expected_outlook(self, cutoffs: Array) -> Prospects:
+        return Prospects.of(self.curves(cutoffs))
 
-    def outlook(self, cutoffs: Array) -> Outlook:
+    def outlook(self, cutoffs: Array) -> Prospects:
         """Of cut-offs that accept the same scores, the one that is a possible score wins."""
         curves, grid, stakes = self.curves(cutoffs), self._grid, self._expected["stakes"].sum()
         caution = np.interp(grid.possible(cutoffs), self._nodes, self._caution)
         caution += stakes * np.maximum(self._floor - grid.possible(cutoffs), 0) / (1e-3 * grid.step)
         tie_break = 1e-9 * stakes * (grid.possible(cutoffs) - cutoffs) / (grid.unit or grid.step)
-        return replace(Outlook.of(curves), risks=(curves.risk + caution + tie_break)[None])
+        return replace(Prospects.of(curves), risks=(curves.risk + caution + tie_break)[None])
 
     def best_between(self, low: float, high: float) -> None:
         return None

@@ -12,14 +12,14 @@ from strat_env.estimation import Counts
 from strat_env.estimation.bunching.cells import GOOD
 from strat_env.estimation.bunching.evidence import LEVEL
 from strat_env.estimation.bunching.model import CountFit, dispersion_of
-from strat_env.fitting.cohorts import Part
+from strat_env.fitting.cohorts import FittedPart
 from strat_env.fitting.history import History
 from strat_env.fitting.result import Gaming, HeapOutcomes, Period
 
 _FEWEST_MOVERS = 10
 
 
-def gaming_of(part: Part, groups: Sequence[Part] = ()) -> Gaming:
+def gaming_of(part: FittedPart, groups: Sequence[FittedPart] = ()) -> Gaming:
     """With `groups`, the share that crossed is theirs together, and gaming in only one of them is reported too."""
     gamed = [own for own in groups if own.bunching.family]
     if gamed and not part.bunching.family:
@@ -56,7 +56,7 @@ def with_interval(values: ArrayLike) -> Estimate:
     return Estimate(estimate, min(low, estimate), max(high, estimate))
 
 
-def heap_outcomes(whole: Part) -> HeapOutcomes | None:
+def heap_outcomes(whole: FittedPart) -> HeapOutcomes | None:
     """Returns None unless the outcomes of a fair number of those who crossed are known."""
     assert whole.odds is not None
     chances = whole.odds.likeliest.prediction
@@ -77,9 +77,9 @@ def heap_outcomes(whole: Part) -> HeapOutcomes | None:
         observed=float(np.clip(of_origin + surplus, 0, 1)),
         of_origin=of_origin,
         if_real=if_real,
-        improvement=with_interval([own.improvement for own in (chances, *whole.refits)]),
+        improvement=with_interval([chances.improvement, *(refit.improvement for refit in whole.refits)]),
         improvement_detected=whole.odds.improvement_detected,
-        selection=with_interval(np.exp([own.selection for own in (chances, *whole.refits)])),
+        selection=with_interval(np.exp([chances.selection, *(refit.selection for refit in whole.refits)])),
     )
 
 

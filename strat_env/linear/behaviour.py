@@ -9,7 +9,7 @@ import numpy as np
 
 from strat_env import checks, limits
 from strat_env.arrays import Array
-from strat_env.linear.columns import Columns, checked_correlation
+from strat_env.linear.columns import FeatureColumns, checked_correlation
 from strat_env.model.context import Response, Share
 from strat_env.model.costs import PowerCost, checked_spread, is_power
 from strat_env.model.group import Group
@@ -81,7 +81,7 @@ def is_own(response: Response) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Behaviour:
+class FeatureBehaviour:
     """One group's behaviour, with nothing left to inherit.
 
     Attributes:
@@ -101,8 +101,8 @@ class Behaviour:
 
     @classmethod
     def of(
-        cls, columns: Columns, mutable: Any, benefit: float, cost: Any, responses: Any, benefit_spread: Any
-    ) -> "Behaviour":
+        cls, columns: FeatureColumns, mutable: Any, benefit: float, cost: Any, responses: Any, benefit_spread: Any
+    ) -> "FeatureBehaviour":
         """Returns the behaviour that these keywords of a problem describe."""
         return cls(
             **_cost_fields(cost, columns, mutable, benefit),
@@ -115,7 +115,7 @@ class Behaviour:
         if self.coupling is not None and any(isinstance(response, Shift) for response, _ in self.responses):
             raise ValueError("the shift ignores what a move costs, so it takes no cost with a coupling")
 
-    def changed(self, entry: Mapping[str, Any], columns: Columns, mutable: Any) -> "Behaviour":
+    def changed(self, entry: Mapping[str, Any], columns: FeatureColumns, mutable: Any) -> "FeatureBehaviour":
         """Returns this behaviour with what a group's entry sets."""
         own = _cost_fields(entry["cost"], columns, mutable, self.benefit) if "cost" in entry else {}
         if "responses" in entry:
@@ -172,7 +172,7 @@ def _present(responses: Any) -> tuple[tuple[Response, float], ...]:
     return tuple((response, share) for (response, _), share in zip(pairs, shares, strict=True) if share > 0)
 
 
-def _cost_fields(given: Any, columns: Columns, mutable: Any, benefit: float) -> dict[str, Any]:
+def _cost_fields(given: Any, columns: FeatureColumns, mutable: Any, benefit: float) -> dict[str, Any]:
     cost = parsed_cost(given, benefit)
     if not isinstance(cost, FeatureCost):
         return {"reaches": cost.reach(benefit) * columns.mask(mutable), "coupling": None, "exponent": cost.exponent}

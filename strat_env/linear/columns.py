@@ -17,7 +17,7 @@ _LARGEST = 1e12
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class FeatureColumns:
     """The features. A standardised value is (original value − centre) / scale.
 
     Attributes:
@@ -33,7 +33,7 @@ class Columns:
     usually_mutable: Array
 
     @classmethod
-    def standard(cls, usually_mutable: Array) -> "Columns":
+    def standard(cls, usually_mutable: Array) -> "FeatureColumns":
         """Returns the columns x0, x1, … of a population that is standardised already."""
         size = len(usually_mutable)
         return cls(

@@ -22,7 +22,7 @@ from strat_env.model.loss import Loss
 from strat_env.model.table import row_weights
 
 
-class Table(NamedTuple):
+class FeatureTable(NamedTuple):
     """The rows that count. A row without an outcome stands in it twice, once with each label, weighted by its chance.
 
     Attributes:
@@ -66,7 +66,7 @@ def load(
     positive_label: Any,
     amounts: Mapping[str, str] | None = None,
     **options: Any,
-) -> Table:
+) -> FeatureTable:
     """Reads a table.
 
     `roles` has the label, the group, the weight and the count, each as a column's name, an array or None. `amounts`
@@ -110,7 +110,7 @@ def load(
         role: found[role].holder.amounts(name, needed=outcomes == (role == "gain"))[origins]
         for role, name in (amounts or {}).items()
     }
-    return Table(
+    return FeatureTable(
         columns=titles,
         features=values[origins],
         labels=labels,

@@ -112,6 +112,8 @@ class AboutRules:
 class LinearEnv(AboutRules, StrategicEnv):
     """Deploy a linear rule on standardised features, some of which can be gamed."""
 
+    worlds: LinearWorlds
+
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
         super().__init__(LinearWorlds(1, keywords), render_mode)
 

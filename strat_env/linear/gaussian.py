@@ -17,7 +17,7 @@ from strat_env import checks, limits
 from strat_env.arrays import Array
 from strat_env.linear.columns import checked_array, checked_correlation
 from strat_env.linear.moves import OVERSHOOT, Deployed, Move, add_multiple, fill, inner, raised
-from strat_env.linear.population import PAID, REPORTS, SHARE, Agents, Population, Sums, clear, logistic_loss_of
+from strat_env.linear.population import PAID, REPORTS, SHARE, Agents, FeaturePopulation, Sums, clear, logistic_loss_of
 from strat_env.model.loss import Loss
 from strat_env.numerics.compiled import compiled, directly
 from strat_env.numerics.normal import TAIL, cdf, density, joint_cdf
@@ -46,20 +46,20 @@ class _Normal(NamedTuple):
 
 class _Joint(NamedTuple):
     """The intended move m is N(centre, spread²). Given m, the true score is N(score + score_slope·m, blur²) and the
-    index is N(index + index_slope·m, doubt²), with this correlation."""
+    index is N(label_index + index_slope·m, doubt²), with this correlation."""
 
     centre: float
     spread: float
     score: float
     score_slope: float
     blur: float
-    index: float
+    label_index: float
     index_slope: float
     doubt: float
     correlation: float
 
 
-class NormalPopulation(Population):
+class NormalPopulation(FeaturePopulation):
     """The population of the keyword `gaussian`."""
 
     is_smooth = True
@@ -101,7 +101,7 @@ class NormalPopulation(Population):
         _shape(self._normal, agents)
         return agents
 
-    def with_effects(self) -> Population:
+    def with_effects(self) -> FeaturePopulation:
         return self
 
     def fit(self, loss: Loss, mask: Array) -> Array:
@@ -128,7 +128,7 @@ class TwoClasses(NormalPopulation):
         means, covariance = np.outer([-0.5, 0.5], self._SEPARATION), np.diag(self._VARIANCES)
         super().__init__(_Normal(means, covariance, np.sqrt(covariance), np.zeros(4), np.array([-1.0, 1.0]), 0.0))
 
-    def with_effects(self) -> Population:
+    def with_effects(self) -> FeaturePopulation:
         raise ValueError("in the built-in world the labels cause the features, so effects need a gaussian or a table")
 
     def fit(self, loss: Loss, mask: Array) -> Array:
@@ -194,7 +194,7 @@ def _measure(normal: _Normal, shares: Array, deployed: Deployed, sums: Sums, scr
                     burden += _burden(_joint(normal, kind, deployed.rule, answered, move, covariances, True), move)
                     joint = _joint(normal, kind, deployed.rule, answered, move, covariances, False)
                     _add_normal(moments, sums, joint, share, 0.0, 0.0, move)
-                    positives += _above(joint.index, joint.doubt)
+                    positives += _above(joint.label_index, joint.doubt)
                 else:
                     joint = _joint(normal, kind, deployed.rule, answered, move, covariances, True)
                     _add_movers(moments, sums, joint, share * move["share"], move)
@@ -255,12 +255,12 @@ def _burden(joint: _Joint, move: Move) -> float:
     """Returns the sum, over the agents of label 1, of what it would cost to reach the boundary."""
     low, top, total = max(joint.centre - TAIL * joint.spread, 0.0), joint.centre + 8 * joint.spread, 0.0
     while low < top and joint.spread > 0:
-        high = min(_panel_end(joint, move, low, top), _ramp_end(low, joint.index, joint.index_slope, joint.doubt))
+        high = min(_panel_end(joint, move, low, top), _ramp_end(low, joint.label_index, joint.index_slope, joint.doubt))
         high = min(max(high, low + 1e-10 * top), top)
         for node in range(len(NODES)):
             length = low + (high - low) * NODES[node]
             mass = (high - low) * WEIGHTS[node] * density((length - joint.centre) / joint.spread) / joint.spread
-            positive = _above(joint.index + joint.index_slope * length, joint.doubt)
+            positive = _above(joint.label_index + joint.index_slope * length, joint.doubt)
             total += mass * positive * raised(length, move["exponent"])
         low = high
     return float(move["scale"] * total)
@@ -278,14 +278,17 @@ def _next_bend(joint: _Joint, low: float, gain: float, effect: float, logistic: 
     """Returns how far a panel can go for the chances of acceptance, of label 1 and of both, and for the loss."""
     score_slope, index_slope = joint.score_slope + gain, joint.index_slope + effect
     high = min(
-        _ramp_end(low, joint.score, score_slope, joint.blur), _ramp_end(low, joint.index, index_slope, joint.doubt)
+        _ramp_end(low, joint.score, score_slope, joint.blur),
+        _ramp_end(low, joint.label_index, index_slope, joint.doubt),
     )
     if logistic:
         high = min(high, _loss_bend(low, joint.score, score_slope, joint.blur))
     if abs(joint.correlation) > 0.9:
         ratio = math.copysign(joint.blur / joint.doubt, joint.correlation)
         width = joint.blur * math.sqrt(2 - 2 * abs(joint.correlation))
-        high = min(high, _ramp_end(low, joint.score - ratio * joint.index, score_slope - ratio * index_slope, width))
+        high = min(
+            high, _ramp_end(low, joint.score - ratio * joint.label_index, score_slope - ratio * index_slope, width)
+        )
     return high
 
 
@@ -312,7 +315,7 @@ def _add_normal(
 ) -> None:
     """Adds agents who intend one move and make one of this length."""
     score = joint.score + joint.score_slope * intent + (move["gain"] * (length + OVERSHOOT) if length > 0 else 0.0)
-    index = joint.index + joint.index_slope * intent + move["effect"] * length
+    index = joint.label_index + joint.index_slope * intent + move["effect"] * length
     accepted, positive = _above(score, joint.blur), _above(index, joint.doubt)
     both = accepted * positive
     if joint.correlation != 0 and min(accepted, 1 - accepted, positive, 1 - positive) > 1e-9:

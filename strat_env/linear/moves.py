@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.linear.behaviour import Behaviour, Shift, answers_a_rule, is_own
+from strat_env.linear.behaviour import FeatureBehaviour, Shift, answers_a_rule, is_own
 from strat_env.model.context import Response
 from strat_env.model.costs import benefit_factors
 from strat_env.model.lag import adapt
@@ -50,7 +50,7 @@ class Responders(NamedTuple):
     benefit: float
 
     @classmethod
-    def of(cls, behaviours: Sequence[Behaviour], effects: Array) -> "Responders":
+    def of(cls, behaviours: Sequence[FeatureBehaviour], effects: Array) -> "Responders":
         by_group = [[fields for _, _, fields in segments_of(behaviour)] for behaviour in behaviours]
         segments = np.zeros((len(by_group), max(map(len, by_group))), SEGMENT)
         for group, own in enumerate(by_group):
@@ -64,7 +64,7 @@ class Responders(NamedTuple):
         return cls(segments, reaches, couplings, exponents, effects, behaviours[0].benefit)
 
 
-def segments_of(behaviour: Behaviour) -> Iterator[tuple[Response, float, tuple[float, ...]]]:
+def segments_of(behaviour: FeatureBehaviour) -> Iterator[tuple[Response, float, tuple[float, ...]]]:
     """Yields the response, the factor of the benefit and the fields of each segment that may move."""
     factors = benefit_factors(behaviour.benefit_spread).tolist() if behaviour.benefit_spread else [1.0]
     for response, share in behaviour.responses:

@@ -13,9 +13,9 @@ import numpy as np
 
 from strat_env import checks
 from strat_env.arrays import Array
-from strat_env.linear.behaviour import Behaviour, answers_a_rule, is_own
+from strat_env.linear.behaviour import FeatureBehaviour, answers_a_rule, is_own
 from strat_env.linear.moves import OVERSHOOT, Deployed, segments_of
-from strat_env.linear.population import PAID, SHARE, Agents, Population, Sums
+from strat_env.linear.population import PAID, SHARE, Agents, FeaturePopulation, Sums
 from strat_env.model import population as scores
 from strat_env.model.atoms import Atoms
 from strat_env.model.context import Context, Response
@@ -27,7 +27,7 @@ from strat_env.model.responses import law_of
 class OwnResponses:
     """The segments of a problem that have a user's response. The compiled step leaves their agents where they are."""
 
-    def __init__(self, behaviours: Sequence[Behaviour], effects: Array, sampled: Population) -> None:
+    def __init__(self, behaviours: Sequence[FeatureBehaviour], effects: Array, sampled: FeaturePopulation) -> None:
         self._behaviours, self._effects, self._sampled = behaviours, effects, sampled
         self._segments = [
             (group, segment, response, factor)
@@ -57,7 +57,9 @@ class OwnResponses:
                 agents.indices[members] += self._effects @ moves
                 agents.scores[members] += deployed.rule[:-1] @ moves
 
-    def measure(self, population: Population, shares: Array, deployed: Deployed, loss: Loss, sums: Sums) -> float:
+    def measure(
+        self, population: FeaturePopulation, shares: Array, deployed: Deployed, loss: Loss, sums: Sums
+    ) -> float:
         """Adds what these responses change on the panel, and returns a bound on the standard error of the risk.
 
         The same agents and random numbers meet every rule, so that differences between rules are not noise.

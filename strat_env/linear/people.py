@@ -12,10 +12,10 @@ import numpy as np
 
 from strat_env import checks
 from strat_env.arrays import Array
-from strat_env.linear.columns import Columns
+from strat_env.linear.columns import FeatureColumns
 from strat_env.linear.gaussian import NormalPopulation, TwoClasses
-from strat_env.linear.population import Population
-from strat_env.linear.tables import TablePopulation
+from strat_env.linear.population import FeaturePopulation
+from strat_env.linear.tables import RowPopulation
 from strat_env.model.loss import Loss
 
 # The reader of tables loads pandas, which a normal population does not need.
@@ -40,9 +40,9 @@ class People:
         dataset: The name of the bundled table that they come from, if they do.
     """
 
-    columns: Columns
-    sampled: Population
-    scored: Population
+    columns: FeatureColumns
+    sampled: FeaturePopulation
+    scored: FeaturePopulation
     table: Any = None
     is_held_out: Array | None = None
     dataset: str | None = None
@@ -57,14 +57,14 @@ class People:
             if others := [name for name in given if name != "gaussian"]:
                 raise ValueError(f"gaussian stands in place of a table: leave out {', '.join(others)}")
             normal = NormalPopulation.of(given["gaussian"])
-            return cls(Columns.standard(np.ones(normal.features, bool)), normal, normal)
+            return cls(FeatureColumns.standard(np.ones(normal.features, bool)), normal, normal)
         if given.keys() & {"features", "file", "dataset", "label"}:
             held_out = checks.number("held_out", given.pop("held_out", 0), at_least=0, below=1)
             return replace(cls._of_table(_read(given), held_out), dataset=keywords.get("dataset"))
         if given:
             raise ValueError(f"without a table there is no use for {', '.join(given)}: give features, or a file")
         built_in = TwoClasses()
-        return cls(Columns.standard(TwoClasses.MUTABLE), built_in, built_in)
+        return cls(FeatureColumns.standard(TwoClasses.MUTABLE), built_in, built_in)
 
     @classmethod
     def _of_table(cls, table: Any, held_out: float) -> "People":
@@ -78,7 +78,9 @@ class People:
         centres = np.average(values, axis=0, weights=weights)
         deviations = np.sqrt(np.average(np.square(values - centres), axis=0, weights=weights))
         can_change = table.can_change
-        columns = Columns(list(table.columns), centres, np.where(constant, np.inf, deviations), can_change, can_change)
+        columns = FeatureColumns(
+            list(table.columns), centres, np.where(constant, np.inf, deviations), can_change, can_change
+        )
         return cls(columns, *_populations(table, columns, table.weights, is_held_out), table, is_held_out)
 
     def reweighted(self, weights: Array) -> "People":
@@ -165,17 +167,15 @@ def _split(table: Any, held_out: float) -> Array:
 
 
 def _populations(
-    table: Any, columns: Columns, weights: Array | None, is_held_out: Array | None
-) -> tuple[Population, Population]:
+    table: Any, columns: FeatureColumns, weights: Array | None, is_held_out: Array | None
+) -> tuple[FeaturePopulation, FeaturePopulation]:
     """Returns the sampled rows and the scored ones."""
     counts = np.ones(len(table.labels), bool) if weights is None else weights > 0
 
-    def population(rows: Array, fitted_on: TablePopulation | None) -> TablePopulation:
+    def population(rows: Array, fitted_on: RowPopulation | None) -> RowPopulation:
         features, groups = (table.features[rows] - columns.centres) / columns.scales, table.groups[rows]
         own_weights = None if weights is None else weights[rows]
-        return TablePopulation(
-            features, table.labels[rows], own_weights, groups, len(table.group_names) or 1, fitted_on
-        )
+        return RowPopulation(features, table.labels[rows], own_weights, groups, len(table.group_names) or 1, fitted_on)
 
     sampled = population(counts if is_held_out is None else counts & ~is_held_out, None)
     return sampled, sampled if is_held_out is None else population(counts & is_held_out, sampled)

@@ -46,7 +46,7 @@ class Agents(NamedTuple):
         return cls(np.zeros((features, count)), indices, groups, masses, scores, choices, np.zeros((2, count)))
 
 
-class Population(ABC):
+class FeaturePopulation(ABC):
     """Agents with standardised features, before any move.
 
     Attributes:
@@ -81,7 +81,7 @@ class Population(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def with_effects(self) -> "Population":
+    def with_effects(self) -> "FeaturePopulation":
         """Returns the same agents, ready for moves that change labels."""
 
     @abstractmethod

@@ -11,12 +11,12 @@ from strat_env import checks, limits
 from strat_env.arrays import Array
 from strat_env.envs.worlds import ACCEPTED, REJECTED
 from strat_env.linear import people, search
-from strat_env.linear.behaviour import Behaviour, Shift, is_own, parsed_groups
+from strat_env.linear.behaviour import FeatureBehaviour, Shift, is_own, parsed_groups
 from strat_env.linear.moves import Deployed, Responders, answer
 from strat_env.linear.own import OwnResponses
-from strat_env.linear.population import PAID, SHARE, Population, Sums
+from strat_env.linear.population import PAID, SHARE, FeaturePopulation, Sums
 from strat_env.linear.rules import LinearMobility, ReadableRule, as_action, checked_rule
-from strat_env.linear.tables import TablePopulation
+from strat_env.linear.tables import RowPopulation
 from strat_env.model.game import BURDEN, REJECTED_0, SPENT, WASTED
 from strat_env.model.loss import Loss
 from strat_env.model.outcome import FIGURES, SHARE_0, SHARE_1, TOTALS, name_totals, named_figures
@@ -85,7 +85,7 @@ class LinearProblem:
             self.sampled, self.scored = own.sampled.with_effects(), own.scored.with_effects()
 
         mutable, entries = keywords.get("mutable"), parsed_groups(keywords.get("groups"))
-        self.behaviour = Behaviour.of(
+        self.behaviour = FeatureBehaviour.of(
             columns,
             mutable,
             checks.number("benefit", keywords.get("benefit", 1.0), above=0),
@@ -119,7 +119,7 @@ class LinearProblem:
         rates = [(behaviour.adaptation_rate if is_lagged else None) or rate for behaviour in self.behaviours]
         return Deployed.empty(self.responders, np.array(rates), slots)
 
-    def measure(self, population: Population, deployed: Deployed, sums: Sums, scratch: Array) -> float:
+    def measure(self, population: FeaturePopulation, deployed: Deployed, sums: Sums, scratch: Array) -> float:
         """Writes the exact sums, and returns the standard error of the risk, which is 0 without a user's response."""
         population.measure(self.shares, deployed, sums, scratch)
         return self.own.measure(population, self.shares, deployed, self.loss, sums) if self.own else 0.0
@@ -168,7 +168,7 @@ class LinearProblem:
 
     def chances(self, rule: Any) -> Array:
         """Returns the chance that each scored row ends with each decision and label, once all have answered a rule."""
-        if not isinstance(self.scored, TablePopulation) or self.own:
+        if not isinstance(self.scored, RowPopulation) or self.own:
             raise ValueError("each row's chances need a table, and the built-in responses")
         deployed = self.deployment()
         deployed.rule[:] = checked_rule(rule, len(self.columns))

@@ -12,7 +12,7 @@ from strat_env.arrays import Array
 from strat_env.linear import row_sums
 from strat_env.linear.logistic import fit_logistic
 from strat_env.linear.moves import Deployed
-from strat_env.linear.population import Agents, Population, Sums
+from strat_env.linear.population import Agents, FeaturePopulation, Sums
 from strat_env.model.loss import Loss
 from strat_env.numerics.compiled import compiled, directly
 from strat_env.numerics.variates import fill_uniform
@@ -32,7 +32,7 @@ class _Urn(NamedTuple):
     guide: Array  # for each of as many equal parts of that sum, a row at or before its start
 
 
-class TablePopulation(Population):
+class RowPopulation(FeaturePopulation):
     """Rows of standardised features, with their labels, positive weights and the numbers of their groups."""
 
     is_smooth = False
@@ -44,7 +44,7 @@ class TablePopulation(Population):
         weights: Array | None,
         groups: Array,
         group_count: int,
-        fitted_on: "TablePopulation | None" = None,
+        fitted_on: "RowPopulation | None" = None,
     ) -> None:
         """The index of the labels is fitted on these rows, or on those of `fitted_on`."""
         self.count = self.scratch_size = count = len(labels)
@@ -59,7 +59,7 @@ class TablePopulation(Population):
         )
         labels, groups, guide = labels.astype(np.int8), groups.astype(np.uint16), guide.astype(np.uint32)
         self._urn = _Urn(rows, labels, groups, np.empty(0), ends, guide)
-        self.group_shares = np.bincount(groups, self._masses, group_count)
+        self.group_shares = np.bincount(groups, self._masses, group_count).astype(float)
         self._fits: dict[tuple[Loss, bytes], Array] = {}
 
     def measure(self, shares: Array, deployed: Deployed, sums: Sums, scratch: Array) -> None:
@@ -92,11 +92,11 @@ class TablePopulation(Population):
         _FETCH[self._precision](self._urn, np.zeros(1, np.uint64), agents)
         return agents
 
-    def with_effects(self) -> "TablePopulation":
+    def with_effects(self) -> "RowPopulation":
         return self._with_odds
 
     @cached_property
-    def _with_odds(self) -> "TablePopulation":
+    def _with_odds(self) -> "RowPopulation":
         fit = (self._fitted_on or self).fit(Loss(), np.ones(len(self._sorted.features)))
         odds = np.exp((1 - 2 * self._urn.labels) * np.clip(self._urn.features @ fit[:-1] + fit[-1], -30, 30))
         ready = copy(self)
@@ -158,4 +158,6 @@ def _fetch(urn: _Urn, stream: Array, agents: Agents) -> None:
 
 _lots = directly(fill_uniform)
 # An entry point takes one set of types, so there is one for features of each size in bytes.
-_MEASURE, _DRAW, _FETCH = ({size: directly(loop) for size in (4, 8)} for loop in (row_sums.measure, _draw, _fetch))
+_MEASURE = {size: directly(row_sums.measure) for size in (4, 8)}
+_DRAW = {size: directly(_draw) for size in (4, 8)}
+_FETCH = {size: directly(_fetch) for size in (4, 8)}

@@ -11,6 +11,8 @@ from strat_env.linear.worlds import LinearWorlds
 class LinearVectorEnv(AboutRules, StrategicVectorEnv):
     """A batch of linear environments. Unless worlds are drawn, they share one problem and one reference."""
 
+    worlds: LinearWorlds
+
     def make_worlds(self, count: int, keywords: dict[str, Any]) -> LinearWorlds:
         return LinearWorlds(count, keywords)
 

@@ -171,7 +171,7 @@ class OpenWorlds:
 
     def draw(self, rng: np.random.Generator) -> Array:
         """Draws one world's random numbers. It takes a single number from the generator."""
-        own = np.random.default_rng([rng.integers(2**63), self.stream])
+        own = np.random.default_rng([int(rng.integers(2**63)), self.stream])
         return own.standard_normal((1 + int(self.range_of("segments")[1]), len(_COLUMNS)))
 
     def quantities(self, worlds: Array) -> dict[str, Array]:

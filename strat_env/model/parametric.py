@@ -118,8 +118,11 @@ class FromScipy(Parametric):
             raise ValueError(f"{name}: scipy.stats does not accept these arguments: {self.arguments() or source}")
 
     def arguments(self) -> dict[str, Any] | None:
-        family = self.source.dist if self.is_frozen else None
-        if family is None or type(family) is not type(getattr(scipy.stats, family.name, None)):
+        if not self.is_frozen:
+            return None
+        family = self.source.dist
+        known = getattr(scipy.stats, family.name, None)
+        if known is None or type(family) is not type(known):
             return None
         names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
         given = dict(zip(names, self.source.args, strict=False)) | self.source.kwds

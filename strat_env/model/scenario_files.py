@@ -12,7 +12,7 @@ import tomli_w
 from pydantic import ConfigDict, Field
 
 from strat_env import checks
-from strat_env.files.schema import Section, parse, require_version
+from strat_env.files.schema import TomlSection, parse, require_version
 from strat_env.model.context import Response, Share
 from strat_env.model.costs import Cost, PowerCost
 from strat_env.model.dynamics import Dynamics
@@ -41,12 +41,12 @@ _KINDS = {
 }
 
 
-class _Distribution(Section):
+class _Distribution(TomlSection):
     model_config = ConfigDict(extra="allow")
     distribution: str
 
 
-class _Population(Section):
+class _Population(TomlSection):
     positive_rate: Number = 0.5
     negative: _Distribution | None = None
     positive: _Distribution | None = None
@@ -68,24 +68,24 @@ class _Population(Section):
     decimal: str | None = None
 
 
-class _Loss(Section):
+class _Loss(TomlSection):
     false_accept: Number = 1.0
     false_reject: Number = 1.0
 
 
-class _After(Section):
+class _After(TomlSection):
     true_accept: Number = 0.0
     false_accept: Number = 0.0
     reject: Number = 0.0
 
 
-class _Cycle(Section):
+class _Cycle(TomlSection):
     amplitude: Number
     period: Number
     phase: Number = 0.0
 
 
-class _Dynamics(Section):
+class _Dynamics(TomlSection):
     improvement: Probability = 0.0
     turnover: Probability = 0.0
     after: _After = Field(default_factory=_After)
@@ -93,7 +93,7 @@ class _Dynamics(Section):
     cycle: _Cycle | None = None
 
 
-class _Group(Section):
+class _Group(TomlSection):
     name: str
     share: Number | None = None
     population: _Population | None = None
@@ -103,7 +103,7 @@ class _Group(Section):
     benefit_spread: Number | None = None
 
 
-class _Scenario(Section):
+class _Scenario(TomlSection):
     version: int = VERSION
     thresholds: list[Number]
     benefit: Number = 1.0

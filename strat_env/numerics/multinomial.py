@@ -55,7 +55,7 @@ def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Array) -> Non
     for cell in range(count):
         scratch[_STAYS, cell], scratch[_ALIAS, cell] = np.int64(cells[cell] * scale), cell
         cells[cell] = scratch[_STAYED, cell] = scratch[_LEFT, cell] = 0
-        is_poor = np.int64(scratch[_STAYS, cell] < _PLACES)
+        is_poor = int(scratch[_STAYS, cell] < _PLACES)
         scratch[_QUEUE, poor if is_poor else rich - 1] = cell
         poor += is_poor
         rich -= 1 - is_poor
@@ -65,7 +65,7 @@ def by_alias(cells: Array, size: int, counter: np.uint64, scratch: Array) -> Non
         scratch[_ALIAS, taker] = giver
         scratch[_STAYS, giver] -= _PLACES - scratch[_STAYS, taker]
         taken += 1
-        rich += np.int64(scratch[_STAYS, giver] < _PLACES)
+        rich += int(scratch[_STAYS, giver] < _PLACES)
     for _ in range(size // 2):
         counter = advanced(counter)
         bits = random_bits(counter)

@@ -10,8 +10,8 @@ from strat_env.arrays import Array
 from strat_env.model.game import Game
 from strat_env.model.scenario import Scenario
 from strat_env.planning.evolving import Evolving
-from strat_env.planning.lagged import Lagged
-from strat_env.planning.memoryless import ByGroup, Memoryless
+from strat_env.planning.lagged import LaggedOutlook
+from strat_env.planning.memoryless import ByGroup, MemorylessOutlook
 from strat_env.planning.outlook import Outlook, Plan, Setup, TrueScores, best_held
 
 
@@ -42,11 +42,11 @@ def outlook_of(game: Game, setup: Setup, rounds: int) -> Outlook:
     """Returns the outlook for a game's kind of world. It is kept, so that the episodes of a scenario share a plan."""
     if game.has_dynamics:
         return Evolving(game, setup, rounds)
-    kind = Lagged if setup.adaptation_rate < 1 else Memoryless
+    kind = LaggedOutlook if setup.adaptation_rate < 1 else MemorylessOutlook
     return ByGroup(game, setup, rounds, kind) if setup.per_group else kind(game, setup, rounds)
 
 
-class Episode:
+class EpisodeOutlooks:
     """A change of scenario replaces the people too, so nothing passes from one stretch to the next."""
 
     def __init__(

@@ -15,7 +15,7 @@ from strat_env.model.game import Game
 from strat_env.model.lag import FORGOTTEN, rounds_remembered, unaware_shares, weights_by_age
 from strat_env.numerics.search import lowest_minimum
 from strat_env.planning.lag_search import descend, sawteeth, shortsighted, total_cost
-from strat_env.planning.memoryless import Memoryless
+from strat_env.planning.memoryless import MemorylessOutlook
 from strat_env.planning.optimum import search_grid
 from strat_env.planning.outlook import Plan, Setup
 
@@ -31,7 +31,7 @@ _BATCH = 50
 _BOUND_SLACK = 5e-6
 
 
-class Lagged(Memoryless):
+class LaggedOutlook(MemorylessOutlook):
     """Searches schedules that creep upward, and proves a bound on what any could earn."""
 
     def __init__(self, game: Game, setup: Setup, rounds: int) -> None:

@@ -14,7 +14,7 @@ from strat_env.planning.outlook import Outlook, Plan, Setup, best_held
 _MOST_STEPS = 20_000
 
 
-class Memoryless(Outlook):
+class MemorylessOutlook(Outlook):
     """Everybody has one threshold, and answers it afresh in each round."""
 
     def __init__(self, game: Game, setup: Setup, rounds: int) -> None:
@@ -38,7 +38,7 @@ class Memoryless(Outlook):
         return (self.flawless(distinct) - self.risk(distinct, distinct))[which]
 
     def held(self, choices: Array) -> Array:
-        return self.rounds * Memoryless.rewards(self, choices)
+        return self.rounds * MemorylessOutlook.rewards(self, choices)
 
     @cached_property
     def candidates(self) -> Array:

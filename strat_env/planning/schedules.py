@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from strat_env import checks
 from strat_env.arrays import Array
 from strat_env.model.scenario import Scenario
-from strat_env.planning.episodes import Episode, threshold_env
+from strat_env.planning.episodes import EpisodeOutlooks, threshold_env
 from strat_env.planning.levels import USUAL_ROUNDS, default_setup
 from strat_env.planning.outlook import Setup, TrueScores
 
@@ -97,7 +97,7 @@ def policies_of(env: gym.Env[Any, Any]) -> dict[str, Schedule]:
 def policies_for(scenario: Scenario) -> dict[str, Schedule]:
     """Returns `policies_of` an environment that has this scenario with dynamics, and no other keyword."""
     return _policies(
-        Episode([(0, scenario)], Setup(**default_setup(scenario)), USUAL_ROUNDS, scenario.game.group_names)
+        EpisodeOutlooks([(0, scenario)], Setup(**default_setup(scenario)), USUAL_ROUNDS, scenario.game.group_names)
     )
 
 
@@ -107,7 +107,7 @@ def score_changes(schedule: Schedule) -> dict[str, Array]:
     return {key.partition("/")[2] or "everyone": schedule.mean_scores[key] - schedule.base_scores[key] for key in keys}
 
 
-def _policies(episode: Episode) -> dict[str, Schedule]:
+def _policies(episode: EpisodeOutlooks) -> dict[str, Schedule]:
     return {
         "myopic": _described(episode, episode.myopic()),
         "best_fixed": _described(episode, episode.fixed()),
@@ -115,16 +115,18 @@ def _policies(episode: Episode) -> dict[str, Schedule]:
     }
 
 
-def _episode(env: gym.Env[Any, Any], rounds: int | None) -> Episode:
+def _episode(env: gym.Env[Any, Any], rounds: int | None) -> EpisodeOutlooks:
     bare = threshold_env(env)
     horizon = bare.settings.horizon
     if env.spec and env.spec.max_episode_steps:
         horizon = min(horizon, env.spec.max_episode_steps)
     rounds = horizon if rounds is None else checks.count("the number of rounds", rounds, limit=horizon)
-    return Episode(bare.scenarios_ahead(), Setup.of(bare.settings), rounds, bare.group_names)
+    return EpisodeOutlooks(bare.scenarios_ahead(), Setup.of(bare.settings), rounds, bare.group_names)
 
 
-def _described(episode: Episode, thresholds: Array, exact: bool = False, bound: float | None = None) -> Schedule:
+def _described(
+    episode: EpisodeOutlooks, thresholds: Array, exact: bool = False, bound: float | None = None
+) -> Schedule:
     rewards, stretches = episode.play(thresholds)
     mean_reward = float(rewards.mean())
     return Schedule(
@@ -137,7 +139,7 @@ def _described(episode: Episode, thresholds: Array, exact: bool = False, bound: 
     )
 
 
-def _true_scores(episode: Episode, stretches: list[TrueScores]) -> dict[str, Any]:
+def _true_scores(episode: EpisodeOutlooks, stretches: list[TrueScores]) -> dict[str, Any]:
     """Returns the fields of a Schedule that describe true scores. The base is that of the first stretch."""
     selections = {"mean_score": slice(None)}
     selections |= {f"mean_score/{name}": slice(group, group + 1) for group, name in enumerate(episode.group_names)}

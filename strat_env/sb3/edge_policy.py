@@ -78,9 +78,8 @@ class EdgePolicy(ActorCriticPolicy):
     ) -> None:
         if observation_space.shape != (sum(FLAT_PARTS),):
             raise ValueError("EdgePolicy reads the observations of VecEdgeMemory: wrap the environments in that")
-        super().__init__(
-            observation_space, action_space, lr_schedule, **keywords | {"features_extractor_class": _Network}
-        )
+        keywords["features_extractor_class"] = _Network
+        super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.mlp_extractor = _Split()  # type: ignore[assignment]

@@ -135,7 +135,7 @@ def test_dates_find_the_latest_period_in_shuffled_rows_and_without_them_drift_is
     found = fit(lender, frame.assign(opened=frame.opened.dt.strftime("%d/%m/%Y")), period="opened")
     assert (found.vintages[-1].name, found.decision.terms.current) == ("Jul 2023 to Dec 2023", 620)
     assert lender.regret(found.recommended_threshold.estimate) < 0.01
-    with pytest.raises(ValueError, match="which cut-off is the latest.*--period"):
+    with pytest.raises(ValueError, match=r"which cut-off is the latest.*--period"):
         fit(lender, frame)
 
 

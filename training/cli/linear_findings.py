@@ -85,9 +85,9 @@ def _on_new_applicants(appraisal: Appraisal, expected: dict[str, Interval]) -> l
 def _about_unknown_outcomes(unknown: dict[str, float]) -> str:
     return (
         f"The outcomes of {unknown['share']:.1%} of the applicants are unknown and extrapolated, which the intervals "
-        f"do not allow for. Those of them whom the rule accepts are {unknown['accepted_share']:.1%} of all. If they all "
-        f"turn out badly the profit is {_written('profit', unknown['lowest_profit'])}, and if they all turn out well "
-        f"it is {_written('profit', unknown['highest_profit'])}."
+        f"do not allow for. Those of them whom the rule accepts are {unknown['accepted_share']:.1%} of all. If they "
+        f"all turn out badly the profit is {_written('profit', unknown['lowest_profit'])}, and if they all turn out "
+        f"well it is {_written('profit', unknown['highest_profit'])}."
     )
 
 

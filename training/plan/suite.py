@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import is_
 from typing import Any
 
@@ -81,9 +82,11 @@ def plan_suite(
 def switch_of(card: Scorecard) -> dict[str, str]:
     """Returns, for each task, the model-free learner that earned most there."""
     learners = {name: card.learners[name].attempts for name in MODEL_FREE if name in card.learners}
-    return {
-        task: max(learners, key=lambda name: np.mean(learners[name][task].rewards or -np.inf)) for task in card.anchors
-    }
+
+    def earned(task: str, name: str) -> float:
+        return float(np.array(learners[name][task].rewards or -np.inf, float).mean())
+
+    return {task: max(learners, key=partial(earned, task)) for task in card.anchors}
 
 
 def _lineups(suite: Suite, learners: Any) -> _Lineups:
@@ -98,7 +101,7 @@ def _lineups(suite: Suite, learners: Any) -> _Lineups:
         raise ValueError("there are no learners to score")
     lineups: _Lineups = {task: [] for task in suite.tasks}
     for name, learner in named:
-        by_task = switch_of(shipped_scorecard(suite.name)) if _is_switch(learner) else learner
+        by_task: Any = switch_of(shipped_scorecard(suite.name)) if _is_switch(learner) else learner
         if not isinstance(by_task, Mapping):
             by_task = dict.fromkeys(suite.tasks, learner)
         _require_every_task(suite, name, by_task)

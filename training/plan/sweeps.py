@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field, StrictInt
 
 from strat_env.agents.catalogue import METHODS
-from strat_env.files.schema import Section, parse, require_version
+from strat_env.files.schema import TomlSection, parse, require_version
 from strat_env.files.text import read_toml
 from strat_env.training.plan.plan import Plan
 from strat_env.training.plan.tasks import CUSTOM
@@ -16,7 +16,7 @@ from strat_env.training.rl.trainers import TRAINERS
 VERSION = 1
 
 
-class _Sweep(Section):
+class _Sweep(TomlSection):
     version: int = VERSION
     envs: list[str] = Field(default_factory=lambda: [CUSTOM])
     learners: list[str]

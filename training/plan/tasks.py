@@ -23,8 +23,7 @@ CUSTOM = "Custom-v0"
 def task_of(env_id: str, changes: Mapping[str, Any] | None = None) -> Task:
     """Returns the task of an id. `changes` are keywords of the environment, or edits to who its agents are."""
     spec, changes = find_spec(env_id), dict(changes or {})
-    unchecked = _task_class(spec, changes).from_spec(replace(spec, kwargs={}), spec.kwargs | changes)
-    return unchecked.from_spec(unchecked.spec, unchecked.checked_keywords())
+    return _task_class(spec, changes).changed_from(spec, changes)
 
 
 def find_spec(env_id: str) -> EnvSpec:

@@ -27,7 +27,7 @@ def learning_curves(board: Board, file_format: str) -> bytes | None:
             for curve in row.learner.curves:
                 axes.plot(curve.steps, curve.rewards, color=looks[row.name]["color"], linewidth=1, alpha=0.8)
             envs = {curve.env.rpartition("/")[2] for curve in row.learner.curves}
-            where = "each task" if len(envs) > 1 else envs.pop()
-            axes.set(title=f"{style.short(row.name)}, on {where}", xlabel="training steps", ylabel="mean reward")
+            where = "each task" if len(envs) > 2 else " and ".join(sorted(envs))
+            axes.set(title=f"{style.short(row.name)},\non {where}", xlabel="training steps", ylabel="mean reward")
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         return style.rendered(figure, file_format)

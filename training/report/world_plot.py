@@ -41,7 +41,8 @@ def world_plot(task: Task, trace: Trace, name: str, colour: str) -> bytes:
     if planned is None and backdrop.scenario and backdrop.solved:
         planned = np.full_like(trace.decisions, solve(backdrop.scenario).optimal_threshold)
     schedules = [decisions for decisions in (trace.decisions, planned) if decisions is not None]
-    populations = [] if backdrop.edges is None else [task.populations(trace.seed, own) for own in schedules]
+    shown = [] if backdrop.edges is None else [task.populations(trace.seed, own) for own in schedules]
+    populations = [population for population in shown if population]
     rounds = np.arange(1, len(trace.earned) + 1)
     looks = [{"color": colour, "linewidth": 1.5}, REFERENCE_LOOK]
     with style.new_figure(_WIDTH, 1.6 + 1.8 * len(populations)) as figure:

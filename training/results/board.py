@@ -138,7 +138,9 @@ class Board:
         """Yields each episode's score: 1 less its shortfall in units of the mean gap, so their mean is the task's."""
         anchors, attempt = self.card.anchors[task], row.learner.attempts[task]
         gap = float(np.mean(anchors.reference) - np.mean(anchors.naive))
-        for training_seed, rewards in zip(attempt.training_seeds, floats(attempt.rewards).tolist(), strict=True):
+        for training_seed, rewards in zip(
+            attempt.training_seeds, np.array(attempt.rewards, float).tolist(), strict=True
+        ):
             worlds = zip(self.card.seeds, rewards, anchors.naive, anchors.reference, strict=True)
             for seed, reward, naive, reference in worlds:
                 yield {

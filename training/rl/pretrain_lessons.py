@@ -10,6 +10,7 @@ from strat_env.agents.memory import Memory
 from strat_env.agents.pretrained import rule_numbers
 from strat_env.agents.pretrained_network import logits_of
 from strat_env.agents.tasks import Task
+from strat_env.agents.tasks.threshold import ThresholdTask
 from strat_env.arrays import Array
 from strat_env.envs.dynamics.long_run import LongRun
 from strat_env.envs.presets import OPEN_PRESETS
@@ -19,7 +20,6 @@ from strat_env.planning.payoffs import Payoffs
 from strat_env.planning.planner import Planner
 from strat_env.planning.scenarios import lattice_of
 from strat_env.planning.sweeps import go_backward, value_choices
-from strat_env.training.plan.tasks import task_of
 
 _WIDE = {"segments": (1, 4), "centre": (-0.5, 0.8), "deviation": (0.12, 0.65), "separation": (0.3, 1.5)}
 _WIDE |= {"reach": (0.1, 1.8), "sigma": (0.04, 0.5), "turnover": (0.02, 0.2)}
@@ -60,7 +60,7 @@ def task_from_mixture(rng: np.random.Generator) -> Task:
         # With dynamics, the error rate would teach it to make people clearly unqualified.
         if generator.mechanisms == _STATIC and rng.random() < 0.8:
             keywords["objective"] = "error"
-    return task_of("Segments-v0", {"scenario": generator, **keywords})
+    return ThresholdTask.changed_from(gym.spec("StratEnv/Segments-v0"), {"scenario": generator, **keywords})
 
 
 class Lessons(NamedTuple):

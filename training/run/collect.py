@@ -25,7 +25,7 @@ from strat_env.training.results.scoring import (
 from strat_env.training.results.statistics import Estimate
 from strat_env.training.results.tally import Tally, group_keys
 from strat_env.training.run.runner import Runner
-from strat_env.training.store.csv_files import Table
+from strat_env.training.store.csv_files import CsvTable
 from strat_env.training.store.outputs import OutputFolder
 from strat_env.training.store.parts import REWARD
 
@@ -109,7 +109,7 @@ def _cells(values: Array) -> list[Any]:
     return list(np.ma.array(values, mask=np.isnan(values)).tolist())
 
 
-def _write_part(tables: dict[str, Table], who: dict[str, Any], scored: Scored, task: Task) -> None:
+def _write_part(tables: dict[str, CsvTable], who: dict[str, Any], scored: Scored, task: Task) -> None:
     columns = {key: scored.column(key) for key in scored.keys}
     groups, gains = task.groups, scored.score_gains(task)
     for row, episode in enumerate(scored.part.episodes):

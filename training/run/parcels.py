@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from strat_env.training.store.fingerprints import Fingerprint
-from strat_env.training.store.sources import THIS_PROCESS, Source, late_files
+from strat_env.training.store.sources import THIS_PROCESS, SourceFile, late_files
 
 
 class Parcel:
@@ -57,9 +57,9 @@ class _SentModules:
     """An import hook in a worker. It serves users' modules as they were sent, whatever this machine's disk holds."""
 
     def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, SourceFile] = {}
 
-    def receive(self, sources: Mapping[str, Source]) -> None:
+    def receive(self, sources: Mapping[str, SourceFile]) -> None:
         if sources and self not in sys.meta_path:
             sys.meta_path.insert(0, self)
         sent = {name: source for name, source in sources.items() if source.path.endswith(".py")}

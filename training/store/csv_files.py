@@ -32,7 +32,7 @@ def cell(value: Any) -> Any:
     return "" if value is None or (isinstance(value, float) and math.isnan(value)) else value
 
 
-class Table:
+class CsvTable:
     """A CSV file that is being written, row by row."""
 
     def __init__(self, stream: IO[bytes], columns: Sequence[str]) -> None:

@@ -23,7 +23,7 @@ from joblib.hashing import NumpyHasher
 from scipy import stats
 
 from strat_env.training.store import sources
-from strat_env.training.store.sources import Source
+from strat_env.training.store.sources import SourceFile
 
 # Every scipy distribution holds numpy's. They are seeded anew for each episode, so their state decides nothing.
 _GLOBAL_GENERATORS = (stats.norm.random_state, inspect.getattr_static(random, "random").__self__)
@@ -34,7 +34,7 @@ class Fingerprint:
     """A value's digest, the files of the user's modules that it needs, and whether it runs any code of the user's."""
 
     digest: str
-    sources: dict[str, Source]
+    sources: dict[str, SourceFile]
     has_users_code: bool
 
 

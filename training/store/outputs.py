@@ -17,7 +17,7 @@ from typing import IO, Any, Self
 
 from boltons.fileutils import atomic_save
 
-from strat_env.training.store.csv_files import Table
+from strat_env.training.store.csv_files import CsvTable
 
 LEDGER, KEPT, UNFINISHED = ".strat-env-files", "kept", ".strat-env-unfinished"
 # The file that marks the folder of a comparison, a benchmark or a training.
@@ -160,9 +160,9 @@ class OutputFolder:
         return self.write(name, json.dumps(data, indent=1, ensure_ascii=False) + "\n")
 
     @contextmanager
-    def table(self, name: str, columns: Sequence[str]) -> Iterator[Table]:
+    def table(self, name: str, columns: Sequence[str]) -> Iterator[CsvTable]:
         with self.open(name) as stream:
-            yield Table(stream, columns)
+            yield CsvTable(stream, columns)
 
     def write_table(self, name: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> Path:
         with self.table(name, columns or list(rows[0])) as table:

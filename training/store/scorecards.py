@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from strat_env import checks, limits
-from strat_env.files.schema import Section, parse, require_version
+from strat_env.files.schema import TomlSection, parse, require_version
 from strat_env.files.text import require_file
 from strat_env.training.store import folders
 from strat_env.training.store.outputs import OutputFolder
@@ -19,14 +19,14 @@ KIND, SCORECARD = "benchmark", "scorecard.json"
 TRACKS = UNTRAINED, UNDECLARED, TRAINED, TOLD, REFERENCE = "untrained", "undeclared", "trained", "told", "reference"
 
 
-class Anchors(Section):
+class Anchors(TomlSection):
     """The exact mean rewards, by episode, of the policies that score 0 and 1."""
 
     naive: list[float]
     reference: list[float]
 
 
-class Attempt(Section):
+class Attempt(TomlSection):
     """One learner on one task. Exact mean rewards are by training seed and episode: None for a failure."""
 
     rewards: list[list[float | None]] = Field(default_factory=list)
@@ -36,7 +36,7 @@ class Attempt(Section):
     refusal: str | None = None
 
 
-class LearningCurve(Section):
+class LearningCurve(TomlSection):
     """The mean reward of one training, by the steps that it had taken."""
 
     env: str
@@ -45,7 +45,7 @@ class LearningCurve(Section):
     rewards: list[float]
 
 
-class LearnerRecord(Section):
+class LearnerRecord(TomlSection):
     """One learner on every task.
 
     `is_the_same_on_every_task` is false for one that is trained or chosen for each task, and `repeats` for one that
@@ -62,7 +62,7 @@ class LearnerRecord(Section):
     measured_with: str | None = None
 
 
-class Scorecard(Section):
+class Scorecard(TomlSection):
     """The rewards of some learners on a suite. Every task has the same episodes' `seeds`.
 
     `fresh_seed` is the seed that chose those, unless they are the suite's public ones. `versions` are those of the

@@ -31,7 +31,7 @@ _LIBRARIES = {"strat_env", "numpy", "scipy", "pandas", "gymnasium", "numba", "to
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """The file of a user's module. `locations` are the folders of a package's submodules, and otherwise None."""
 
     path: str
@@ -97,7 +97,8 @@ def imported_by(code: CodeType, package: str | None) -> Iterator[str]:
         for kind, details in statements:
             if kind == "store":
                 continue
-            level, members, name = details if kind == "relative_import" else (0, *details)
+            statement: Any = details if kind == "relative_import" else (0, *details)
+            level, members, name = statement
             with suppress(ImportError):  # a relative import outside a package
                 module = importlib.util.resolve_name("." * level + name, package)
                 yield module
@@ -112,9 +113,9 @@ def _imports_in(content: bytes, package: str) -> tuple[str, ...]:
         return ()
 
 
-def reached_from(modules: Iterable[str]) -> dict[str, Source]:
+def reached_from(modules: Iterable[str]) -> dict[str, SourceFile]:
     """Returns, by name, those of these modules that are the user's, and all of the user's that they import."""
-    found: dict[str, Source] = {}
+    found: dict[str, SourceFile] = {}
     waiting, seen = list(modules), {"", "__main__"}
     while waiting:
         name = waiting.pop()
@@ -129,7 +130,7 @@ def reached_from(modules: Iterable[str]) -> dict[str, Source]:
             continue
         folders = spec.submodule_search_locations
         content = Path(file).read_bytes() if Path(file).is_file() else b""
-        found[name] = Source(file, content, None if folders is None else tuple(folders))
+        found[name] = SourceFile(file, content, None if folders is None else tuple(folders))
         waiting += _imports_in(content, parent if folders is None else name)
     return dict(sorted(found.items()))
 
@@ -183,7 +184,7 @@ class _LoadTimes:
 load_times = _LoadTimes()
 
 
-def digests(sources: Mapping[str, Source]) -> dict[str, str]:
+def digests(sources: Mapping[str, SourceFile]) -> dict[str, str]:
     """Returns a digest of the code that each module would run.
 
     A notebook goes on running a module as it loaded it. The results of that must not be filed under an edited file.
@@ -230,7 +231,7 @@ class LateFiles:
         finally:
             self._is_paused = was_paused
 
-    def beyond(self, known: Collection[Source]) -> dict[str, str | None]:
+    def beyond(self, known: Collection[SourceFile]) -> dict[str, str | None]:
         """Returns the digests by relative path, so that a copy of a project is checked against its own files."""
         paths = {source.path for source in known}
         return {os.path.relpath(file): digest for file, digest in sorted(self._digests.items()) if file not in paths}

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from strat_env.arrays import Array
-from strat_env.envs.dynamics.protocol import Deployment, Dynamics, Outcome
+from strat_env.envs.dynamics.protocol import Deployment, Outcome, Transition
 from strat_env.envs.worlds import ONLY_ROW
 
 
 class Mixed:
     """The rows in `own` each step as a batch of one, and the others together in `common`."""
 
-    def __init__(self, common: Dynamics) -> None:
-        self.own: dict[int, Dynamics] = {}
+    def __init__(self, common: Transition) -> None:
+        self.own: dict[int, Transition] = {}
         self._common = common
 
     def start(self, rows: Array, outcome: Outcome) -> None:
@@ -29,7 +29,7 @@ class Mixed:
         for dynamics, arguments in self._parts(rows, deployed, outcome):
             dynamics.transition(*arguments)
 
-    def _parts(self, rows: Array, *buffers: Any) -> Iterator[tuple[Dynamics, tuple[Any, ...]]]:
+    def _parts(self, rows: Array, *buffers: Any) -> Iterator[tuple[Transition, tuple[Any, ...]]]:
         together = []
         for row in rows.tolist():
             if row in self.own:

@@ -43,7 +43,7 @@ class Part:
             own = [segment for segment in segments if segment.group == group]
             if len(cohort.classes) > 1:
                 for context in cohort.classes:
-                    landers = [each for each in own if lands(each) and each.context.benefit == context.benefit]
+                    landers = [other for other in own if lands(other) and other.context.benefit == context.benefit]
                     if landers:
                         others.append(cls(game, group, landers, context, False, width))
                 own = [segment for segment in own if not lands(segment)]

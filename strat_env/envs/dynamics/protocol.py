@@ -46,7 +46,7 @@ class Outcome(NamedTuple):
         return cls(np.zeros((count, blocks, 2, bins + 3)), np.zeros((count, groups, TOTALS)))
 
 
-class Dynamics(Protocol):
+class Transition(Protocol):
     """It owns its state, as arrays, so that an environment can be copied and pickled."""
 
     def start(self, rows: Array, outcome: Outcome) -> None:

@@ -13,7 +13,7 @@ from strat_env.envs.dynamics.long_run import LongRun
 from strat_env.envs.dynamics.memoryless import Memoryless, Respondents
 from strat_env.envs.dynamics.mixed import Mixed
 from strat_env.envs.dynamics.normals import Normals
-from strat_env.envs.dynamics.protocol import Dynamics
+from strat_env.envs.dynamics.protocol import Transition
 from strat_env.envs.dynamics.tables import Tabulation
 from strat_env.envs.dynamics.tabulated import Tabulated
 from strat_env.envs.settings import Settings
@@ -41,7 +41,7 @@ class Source:
         optimal_risks: (environments,), the least risk of a threshold that is held, or NaN with dynamics.
     """
 
-    dynamics: Dynamics
+    dynamics: Transition
     varies = True
 
     def __init__(self, example: Scenario, count: int, settings: Settings) -> None:
@@ -78,10 +78,10 @@ class Source:
     def _true_shares(self, row: int) -> Array:
         return np.asarray(cast(LongRun, self.dynamics).shares[row])
 
-    def _responding(self, respondents: Respondents) -> Dynamics:
+    def _responding(self, respondents: Respondents) -> Transition:
         return Lagged(respondents, self.settings) if self.settings.adaptation_rate < 1 else Memoryless(respondents)
 
-    def _dynamics_of(self, game: Game, count: int, repays_tables: bool = True) -> Dynamics:
+    def _dynamics_of(self, game: Game, count: int, repays_tables: bool = True) -> Transition:
         settings = self.settings
         if game.has_dynamics:
             return LongRun(lattice_of(game, self.axis.edges, settings.adaptation_rate, settings.smooth_chances), count)

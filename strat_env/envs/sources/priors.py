@@ -25,7 +25,7 @@ from strat_env.planning.parametric import GROUP, fill_worlds
 from strat_env.planning.scenarios import level_masses
 
 
-class Prior(Source):
+class PriorSource(Source):
     """A subclass says how a world's numbers are drawn, what scenario they stand for, and how they are played."""
 
     def __init__(self, example: Scenario, count: int, settings: Settings) -> None:
@@ -74,7 +74,7 @@ def _gaussian(
     return *labels, reach, 1 / reach, sigma, cuts[0], cuts[1] - cuts[0]
 
 
-class GaussianPrior(Prior):
+class GaussianPrior(PriorSource):
     """The worlds of Unknown-v0, Selective-v0 and Shifting-v0. Each is so many uniform numbers."""
 
     UNIFORMS = 6
@@ -105,7 +105,7 @@ class GaussianPrior(Prior):
         self._normals.prepare(rows, self.example.loss, self.optimal_risks)
 
 
-class LongRunPrior(Prior):
+class LongRunPrior(PriorSource):
     """The worlds of Wild-v0. Each is so many uniform numbers."""
 
     UNIFORMS = 13
@@ -152,7 +152,7 @@ def _normal_masses(populations: Array, edges: Array) -> Array:
     return np.asarray(masses * populations["label_share"][:, None])
 
 
-class OpenPrior(Prior):
+class OpenPrior(PriorSource):
     """The worlds of an `OpenWorlds`. The lattice has room for the most segments, and a world may leave some empty."""
 
     dynamics: LongRun
