@@ -1,6 +1,6 @@
 """Levanon and Rosenfeld, "Strategic Classification Made Practical" (ICML 2021).
 
-On Taiwan's credit cards, a rule that ignores gaming loses most of its accuracy, and one that is trained to expect it
+On Taiwan's credit cards, a rule that ignores gaming loses much of its accuracy, and one that is trained to expect it
 keeps nearly all. Their features, split and smoothing differ from ours, so it is the pattern that carries over.
 
     python examples/levanon_2021.py

@@ -13,18 +13,19 @@ class VecCentredReward(VecEnvWrapper):
     is shaping with the running mean as the potential, so the best policy stays the same. Put a monitor inside it.
     """
 
-    def __init__(self, venv: VecEnv, rate: float = 0.5) -> None:
+    def __init__(self, venv: VecEnv, rate: float = 0.7) -> None:
         super().__init__(venv)
-        self._rate, self._means = rate, np.zeros(venv.num_envs, np.float32)
+        self._rate, self._means = rate, np.full(venv.num_envs, np.nan, np.float32)
 
     def reset(self) -> Any:
-        self._means[:] = 0
+        self._means[:] = np.nan
         return self.venv.reset()
 
     def step_wait(self) -> Any:
         observations, rewards, ended, infos = self.venv.step_wait()
-        # A mean of 0 stands for no reward yet. Late outcomes begin with a few zeros, and end with all that is owed.
-        means = np.where(self._means == 0, rewards, self._means)
+        # An episode starts from the batch's mean. From its own first reward, a bad first action would raise all others.
+        means = np.where(np.isnan(self._means), rewards.mean(), self._means)
+        # A last reward may also pay all the outcomes that were late.
         centred = np.where(ended, 0, rewards - means)
-        self._means = np.where(ended, 0, means + self._rate * centred)
+        self._means = np.where(ended, np.nan, means + self._rate * centred)
         return observations, centred, ended, infos

@@ -40,10 +40,12 @@ def test_the_learner_plays_a_model_as_its_training_environment_does(name):
     assert check_learner(EdgeLearner(model)) is None
 
 
-def test_centred_rewards_are_nothing_where_every_round_pays_the_same():
-    envs = VecCentredReward(wrapped("Unknown-v0", 3, sample_size=None, horizon=15))
+def test_centred_rewards_tell_the_worlds_apart_at_first_and_then_fade_where_every_round_pays_the_same():
+    envs = VecCentredReward(wrapped("Unknown-v0", 3, sample_size=None, horizon=50), rate=0.5)
     envs.reset()
-    assert not np.any([envs.step(np.full(3, HOLD))[1] for _ in range(7)])
+    first, *later = (envs.step(np.full(3, HOLD))[1] for _ in range(4))
+    assert first.all() and first.sum() == pytest.approx(0, abs=1e-6)
+    assert np.array(later) == pytest.approx(np.outer([1 / 2, 1 / 4, 1 / 8], first), abs=1e-6)
 
 
 def test_environments_that_the_memory_cannot_read_are_refused():
