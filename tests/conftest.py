@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +17,7 @@ def cli(capsys, tmp_path, monkeypatch):
     from strat_env.training.cli import main
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # importing a user's module adds its folder
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stopped:

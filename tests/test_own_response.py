@@ -19,11 +19,11 @@ def copy_of_rational(features, threshold, rng, context):
 @pytest.mark.slow
 @pytest.mark.parametrize(("env", "key"), [("Mixed-v0", "scenario"), ("Climb-v0", "scenario"), ("Linear-v0", "")])
 def test_a_copy_of_the_rational_response_gives_the_rational_risk(env, key, cli, tmp_path):
-    (tmp_path / "mine.py").write_text(PLUGIN)
+    (tmp_path / "copycat.py").write_text(PLUGIN)
     risks = []
     for response in ("rational", "copy_of_rational", "non_strategic"):
         responses = f"responses=[{{type={json.dumps(response)}}}]"
-        flags = ["--plugin", "mine", "--env", env, "--learners", "naive", "--seeds", 2, "--quiet", "--out", response]
+        flags = ["--plugin", "copycat", "--env", env, "--learners", "naive", "--seeds", 2, "--quiet", "--out", response]
         status, _, errors = cli(
             "compare",
             *flags,

@@ -27,6 +27,7 @@ def follow(tmp_path, monkeypatch):
         page = ROOT / "docs" / "tutorials" / f"{name}.md"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "too few training seeds")
+            warnings.filterwarnings("ignore", r"too few seeds \(40\)")
             names, printed = run_page(page)
         for (language, quote), output in zip(blocks(page)[1:], printed, strict=False):
             if language == "text":

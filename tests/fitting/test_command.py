@@ -159,11 +159,21 @@ def test_a_weight_adds_no_evidence(fitted):
         (FRAME.fillna(0), 640, "look filled in"),
         (FRAME, 641, "the heap is at 640"),
         (FRAME, 700, "a heap at 640"),
-        (Book(behaviour="nobody").frame.query("score >= 640 or index % 2 == 0"), 640, "declined were missing"),
     ],
 )
 def test_a_doubtful_table_gets_a_caution(as_json, frame, cutoff, caution):
     assert caution in " ".join(as_json(frame, *LABEL, cutoff=cutoff)["warnings"])
+
+
+@pytest.mark.slow
+def test_a_table_that_lacks_half_of_the_declined_is_refused_unless_it_is_said_to_be_whole():
+    frame = Book(behaviour="nobody").frame.query("score >= 640 or index % 2 == 0")
+    options = {"score": "score", "cutoff": 640, "label": "repaid", "resamples": 20}
+    with pytest.raises(ValueError, match=r"declined were missing.*--all-applicants"):
+        se.fit(frame, **options)
+    with pytest.warns(UserWarning) as warned:
+        se.fit(frame, all_applicants=True, **options)
+    assert any("declined were missing" in str(warning.message) for warning in warned)
 
 
 @pytest.mark.parametrize(

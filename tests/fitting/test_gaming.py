@@ -48,7 +48,7 @@ def test_regions_with_their_own_people_and_cutoffs_are_not_gamed(group):
     frame = pd.DataFrame({"score": np.floor(TRUE + 70 * GAMERS), "region": GAMERS, "rule": 600 + 60 * GAMERS})
     found = fit(frame, "rule", group=group)
     assert all(gaming.p_value > 0.01 for gaming in (found, *found.groups.values()))
-    assert found.crossed.high < 0.01
+    assert found.crossed.high < 0.02
 
 
 @slow

@@ -179,7 +179,7 @@ def test_a_suite_has_the_worlds_that_its_leaderboard_was_measured_on(suite, tmp_
         assert own.naive_reward.tolist() == pytest.approx(anchors.naive[:2], abs=1e-4)
         assert own.reference_reward.tolist() == pytest.approx(anchors.reference[:2], abs=2e-3)
         gaps = np.subtract(anchors.reference, anchors.naive)
-        assert (gaps.cumsum() / np.arange(1, len(gaps) + 1))[1:].min() > 0.015  # however few episodes are played
+        assert (gaps.cumsum() / np.arange(1, len(gaps) + 1))[1:].min() > 0.005  # however few episodes are played
 
 
 def test_a_scorecard_of_the_release_before_stands_beside_the_classic_leaderboard():

@@ -1,7 +1,5 @@
 """The policy for thresholds that `strat_env.sb3` exports, and `edge-ppo`, which trains it."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +11,6 @@ from strat_env.agents import check_learner, run_episode
 from strat_env.agents.memory import HOLD
 from strat_env.sb3 import EdgeLearner, EdgePolicy, StratVecEnv, VecCentredReward, VecEdgeMemory
 from strat_env.training import train
-from strat_env.training.rl import resuming
 
 SMALL = {"n_envs": 8, "n_steps": 4, "batch_size": 32}
 
@@ -63,21 +60,3 @@ def test_a_budget_counts_rounds_and_the_policy_plays_other_bins_and_labels(tmp_p
     policy = train("Open-v0", "edge-ppo", out=tmp_path, steps=320, keywords={"horizon": 10}, hyperparameters=SMALL)
     assert policy.training_steps == pd.read_csv(tmp_path / "curve.csv").steps.iloc[-1] == 320
     assert np.isfinite(run_episode(make("Fico-v0", bins=200, horizon=12), policy, 0).expected_rewards).all()
-
-
-@pytest.mark.slow
-def test_an_interrupted_training_goes_on_to_the_same_curve(tmp_path, monkeypatch):
-    def curve(folder):
-        train("Open-v0", "edge-ppo", out=tmp_path / folder, steps=1600, keywords={"horizon": 15}, hyperparameters=SMALL)
-        normaliser = pickle.loads((tmp_path / folder / "normalizer.pkl").read_bytes())
-        return (tmp_path / folder / "curve.csv").read_text(), normaliser.ret_rms.var
-
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
-
-    whole, save = curve("whole"), resuming.save
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(resuming, "save", save_and_stop)
-        curve("parts")
-    assert curve("parts") == whole

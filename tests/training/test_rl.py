@@ -17,7 +17,7 @@ SMALL = {"ppo": {"n_steps": 8, "batch_size": 16}, "a2c": {}} | {
 
 
 def small(algorithm):
-    return {"n_envs": 4} | SMALL[algorithm.removeprefix("recurrent-")]
+    return {"n_envs": 4} | SMALL[algorithm.rpartition("-")[2]]
 
 
 def weights(policy):

@@ -64,7 +64,6 @@ def forget_modules():
 @pytest.fixture
 def run(cli, monkeypatch):
     """Runs a command as a new process would, without the modules of the last one, and returns its errors."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(sources.late_files, "_digests", {})
     monkeypatch.setattr("strat_env.training.comparison.write_report", lambda *arguments, **more: None)
