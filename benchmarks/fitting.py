@@ -45,7 +45,11 @@ def lender_row(seed, rows):
     settings = {key: value for trait, kind in row.items() for key, value in TRAITS[trait][kind].items()}
     drawn = {"cutoff": int(rng.integers(590, 651)), "reach": rng.uniform(10, 45), "even": rng.uniform(545, 575)}
     lender = Lender(rows=rows, seed=seed, **settings, **drawn)
-    found, profits = lender.fit(period="year" if len(lender.years) > 1 else None), lender.profits
+    period, profits, row["refused"] = "year" if len(lender.years) > 1 else None, lender.profits, False
+    try:
+        found = lender.fit(period=period)
+    except ValueError:  # it took the book to lack some of the declined, and the lender answers that it does not
+        found, row["refused"] = lender.fit(period=period, all_applicants=True), True
     cutoff, gain = found.recommended_threshold, found.gain
     return row | {
         "provisional": bool(found.trial and found.trial.is_needed),
@@ -63,13 +67,14 @@ def advice(seeds, rows):
     def summary(own):
         firm = own[~own.provisional]
         counts = {"books": len(own), "provisional": own.provisional.sum(), "firm, over 2%": (firm.loss > 0.02).sum()}
+        counts["refused at first"] = own.refused.sum()
         losses = {"median loss": firm.loss.median(), "worst loss": firm.loss.max()}
         return counts | losses | own[["cut-off covered", "gain covered"]].mean().to_dict()
 
     parts = {"every book": books} | {f"{trait}: {kind}": own for trait in TRAITS for kind, own in books.groupby(trait)}
     print(pd.DataFrame({name: summary(own) for name, own in parts.items()}).T.round(4).to_string(), end="\n\n")
     print(f"Keeping the old cut-off loses {books['loss of keeping'].median():.1%} at the median. Provisional or poor:")
-    print(books[books.provisional | (books.loss > 0.02)].round(3).to_string(), end="\n\n", flush=True)
+    print(books[books.provisional | books.refused | (books.loss > 0.02)].round(3).to_string(), end="\n\n", flush=True)
 
 
 def book_row(seed, rows):

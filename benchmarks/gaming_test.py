@@ -57,8 +57,11 @@ def verdicts(seed, rows, shape, gaming=None):
         chance, past = GAMING[gaming]
         gaps = cutoff - scores
         scores = np.where((gaps > 0) & (gaps < 4) & (rng.random(len(gaps)) < chance), cutoff + past(rng, gaps), scores)
-    ours = se.fit(pd.DataFrame({"score": scores}), score="score", cutoff=cutoff, resamples=20)
-    return {"fit": ours.gaming_detected, "rddensity": rddensity(scores, c=cutoff, bino_flag=False).test["p_jk"] < 0.05}
+    try:
+        flagged = se.fit(pd.DataFrame({"score": scores}), score="score", cutoff=cutoff, resamples=20).gaming_detected
+    except ValueError:  # a refusal counts as an error, on either kind of table
+        flagged = not gaming
+    return {"fit": flagged, "rddensity": rddensity(scores, c=cutoff, bino_flag=False).test["p_jk"] < 0.05}
 
 
 def ungamed(seeds, rows):

@@ -28,6 +28,8 @@ _LEAST_ON_A_FAVOURITE = 0.15
 _CLEARLY_GAMED = 1e-3
 # With a smaller one, the hole is on the declined side.
 _BEYOND_DOUBT = 1e-12
+# A hole and a heap the other way round with a larger one may be a bump of the population's own.
+_CLEARLY_TURNED = 1e-8
 
 
 def checked_bunching(history: History, all_applicants: bool) -> Bunching:
@@ -144,7 +146,7 @@ def _require_upright(history: History, bunching: Bunching) -> None:
     heap = find_heap(history.records.scores, history.records.counts, lower_is_better=True)
     if (
         heap
-        and heap.p_value < bunching.p_value
+        and heap.p_value < min(bunching.p_value, _CLEARLY_TURNED)
         and np.abs(heap.cutoff - history.cutoffs).min() <= 2 * history.grid.step
     ):
         raise ValueError(
