@@ -51,10 +51,10 @@ def test_the_readmes_scores_are_those_of_the_shipped_leaderboard():
     scores = leaderboard().scores.set_index(["learner", "task"])
     shown = re.findall(r"^\| `([\w-]+)` .*? \| (\w+) \| (.*) \| (.*) \|$", (ROOT / "README.md").read_text(), re.M)
     assert len(shown) >= 3
-    for learner, track, overall, wrong_model in shown:
+    for learner, track, overall, unseen in shown:
         row = scores.loc[learner, "overall"]
         assert (track, overall) == (row.track, f"{row.score:.3f} [{row.low:.3f}, {row.high:.3f}]")
-        assert wrong_model == f"{scores.score[learner, 'wrong-model']:.3f}"
+        assert unseen == f"{scores.score[learner, 'unseen']:.3f}"
 
 
 RESULTS = re.findall(

@@ -52,6 +52,15 @@ def edit_scenario(scenario: Scenario, edits: Mapping[str, Any]) -> Scenario:
     return replace(scenario, cost=cost, responses=responses)
 
 
+def edit_generator(generator: Mapping[str, Any], edits: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns an edited generator of worlds. A key of its tables may have dots, as after.reject has."""
+    edited = dict(generator)
+    for name, value in edits.items():
+        table, _, key = name.partition(".")
+        edited[table] = {**edited.get(table, {}), key: value} if key else value
+    return edited
+
+
 def is_shorthand(name: str) -> bool:
     return name in SHORTHANDS or _whose_share(name) is not None
 

@@ -51,6 +51,8 @@ class ThresholdTask(Task):
         if not (wanted or is_file):  # a file is read now, since workers may not have it
             return keywords
         scenario = keywords["scenario"] if "scenario" in keywords else self.from_spec(self.spec, keywords).scenario
+        if isinstance(scenario, Mapping) and is_drawn(scenario) and all(name.startswith("scenario.") for name in names):
+            return keywords | {"scenario": edits.edit_generator(scenario, wanted)}
         if is_drawn(scenario) or (scenario is None and "scenario" not in keywords):
             raise ValueError(f"the scenario is drawn anew each episode, so {', '.join(wanted)} cannot be set")
         return keywords | {"scenario": edits.edit_scenario(as_scenario(scenario), wanted)}

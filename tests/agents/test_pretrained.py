@@ -25,12 +25,12 @@ def test_its_weights_are_small_plain_arrays():
 def test_it_plays_without_torch():
     program = """
 import sys
-sys.modules["torch"] = None
 import gymnasium as gym
 from strat_env.agents import make_learner, run_episode
 print(len(run_episode(gym.make("StratEnv/Open-v0", horizon=7), make_learner("pretrained"), 0).rewards))
+print("torch" in sys.modules)
 """
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "7\n"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "7\nFalse\n"
 
 
 @pytest.mark.parametrize(("name", "bins"), [("Fico-v0", 64), ("Fico-v0", 25), ("Noisy-v0", 500), ("Mixed-v0", 64)])

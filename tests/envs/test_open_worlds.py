@@ -14,6 +14,7 @@ from strat_env import OpenWorlds, Scenario, evaluate_schedule, mechanisms
 from strat_env.envs.presets import OPEN_PRESETS
 from strat_env.model.families import unseen
 from strat_env.planning.scenarios import lattice_of
+from strat_env.training.plan.tasks import task_of
 
 EDGES = np.linspace(-1, 3, 65)
 
@@ -203,3 +204,14 @@ def test_mechanisms_names_those_that_are_on():
 def test_a_bad_key_or_range_is_refused_with_the_cause(data, message):
     with pytest.raises(ValueError, match=message):
         make("Open-v0", scenario={"generator": "open-worlds"} | data)
+
+
+def test_the_generator_of_an_id_can_be_edited_as_on_the_command_line():
+    edits = {"scenario.ranges.after.reject": -0.125, "scenario.mechanisms.after.reject": True}
+    env = task_of("Cycle-v0", edits).inner
+    env.reset(seed=0)
+    assert {(group.dynamics.after.reject, bool(group.dynamics.cycle)) for group in env.scenario.groups} == {
+        (-0.125, True)
+    }
+    with pytest.raises(ValueError, match="cycle"):
+        task_of("Cycle-v0", {"scenario.mechanisms.cylce": False})
