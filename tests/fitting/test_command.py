@@ -171,9 +171,7 @@ def test_a_table_that_lacks_half_of_the_declined_is_refused_unless_it_is_said_to
     options = {"score": "score", "cutoff": 640, "label": "repaid", "resamples": 20}
     with pytest.raises(ValueError, match=r"declined were missing.*--all-applicants"):
         se.fit(frame, **options)
-    with pytest.warns(UserWarning) as warned:
-        se.fit(frame, all_applicants=True, **options)
-    assert any("declined were missing" in str(warning.message) for warning in warned)
+    assert "declined were missing" not in " ".join(se.fit(frame, all_applicants=True, **options).warnings)
 
 
 @pytest.mark.parametrize(
