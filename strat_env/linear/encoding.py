@@ -11,7 +11,7 @@ from strat_env.files.columns import Columns
 
 # A column with more texts than this keeps its commonest, and of those only the ones that are not rare.
 _MOST_TEXTS, _FEWEST_ROWS = 32, 20
-_NUMBER = r"[-+−($€£¥ ]*[.,]?\d[\d.,'’ \u00a0\u202f]*([eE][-+]?\d+)?[%)$€£¥ ]*"
+_NUMBER = r"[-+−($€£¥ ]*[.,]?\d[\d.,'’ \u00a0\u202f]*([eE][-+]?\d+)?[-+−%)$€£¥ ]*(CR|DR)?"
 _STRAY_TEXT = " Most of this column is numbers, so it is not read as text."
 
 

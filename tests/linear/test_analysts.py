@@ -54,6 +54,14 @@ def test_texts_and_empty_cells_become_features_that_nobody_games_and_no_row_is_d
     assert len(problem.table.labels) == 600
 
 
+@pytest.mark.parametrize(("spelling", "rows"), [("about {}", 1), ("{}-", 400), ("{} CR", 400)])
+def test_numbers_that_cannot_be_read_are_refused_and_never_taken_for_texts(spelling, rows):
+    table = applicants()
+    table["score"] = [(spelling if row < rows else "{}").format(1 + row / 8) for row in range(len(table))]
+    with pytest.raises(ValueError, match="Most of this column is numbers"):
+        LinearProblem(table[FEATURES], table.repaid)
+
+
 @pytest.mark.slow
 def test_solve_gives_money_a_page_and_an_interval_that_holds_for_new_applicants(cli):
     applicants().to_csv("t.csv", index=False)
