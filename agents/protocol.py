@@ -147,7 +147,7 @@ class Knowledge:
     """What a learner is told of the episode's truth. Only what it lists in its `needs` is filled in.
 
     population: the base population, with `label_shares`, `below(t)` and `sample_between(...)`.
-    cost: `highest(x)`, `lowest(t)` and `farthest(t)`; in Linear-v0 `reach` and the mask `mutable`.
+    cost: `highest(x)`, `lowest(t)` and `farthest(t)`; for linear rules `reach` and the mask `mutable`.
     truth: the best threshold or rule to hold. Whoever needs it is a reference line, not a competitor.
     plan: comes with the truth, and when called works out the best threshold for each round.
     groups: where each group has its own threshold, the population and the cost of each.
@@ -169,7 +169,7 @@ class Learner(Protocol):
     refusal(rules): why it cannot play under these rules, or None.
     single_threshold: if true, it plays as one copy for each group where each has its own threshold.
     waits_for_outcomes: if true, each of its thresholds is held until its outcome has come, where outcomes are late.
-    observation: for Linear-v0, the kind ("summary" or "sample") that it wants.
+    observation: for linear rules, the kind ("summary" or "sample") that it wants.
     """
 
     @property

@@ -186,7 +186,7 @@ def test_a_scorecard_of_the_release_before_stands_beside_the_classic_leaderboard
     results = leaderboard(Path(__file__).parents[1] / "release" / "v2" / "scorecard")
     assert results.suite == "classic" and {"planner", "ppo"} < set(results.summary.learner)
     assert len(results.summary) > len(shipped_scorecard("classic").learners)
-    assert "The leaderboard was measured with strat-env 0.2.0." in results.notes
+    assert results.notes[0] == "The leaderboard was measured with strat-env 0.2.0. Version 0.3.0 measured planner."
 
 
 def test_the_page_shows_the_worst_world_of_each_competitor_and_task(folder):
@@ -280,10 +280,10 @@ def test_a_fresh_run_records_its_seed_and_stands_only_beside_its_own_worlds(cli,
 
 def test_ranks_follow_the_scores_and_uncertain_differences_are_listed_apart():
     trained = leaderboard(suite="classic").summary.query("track == 'trained'")
-    assert trained["rank"].tolist() == list(range(1, 8)) and trained.score.is_monotonic_decreasing
-    assert trained.tied_with.iloc[[0, -1]].tolist() == ["sac, td3", ""]
+    assert trained["rank"].tolist() == list(range(1, 9)) and trained.score.is_monotonic_decreasing
+    assert trained.tied_with.iloc[[0, -1]].tolist() == ["ppo, sac, td3", "recurrent-ppo"]
     table = benchmark_tables.ranked(Board(shipped_scorecard("classic")).tracks["trained"])
-    assert table.rows[0][table.header.index("Not told apart from")] == "3, 4"
+    assert table.rows[0][table.header.index("Not told apart from")] == "2, 4, 5"
 
 
 def test_a_folder_is_set_beside_the_leaderboard_without_playing(folder, cli, monkeypatch, tmp_path):

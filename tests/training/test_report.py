@@ -3,6 +3,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,3 +126,12 @@ def test_the_warnings_on_a_table_are_on_the_page_that_people_share(cli, tmp_path
     assert status == 0, errors
     assert re.search(r'<p class="warning">Warning: [^<]*640', (tmp_path / "run" / "report.html").read_text())
     assert re.search("Warning: .*640", (tmp_path / "run" / "summary.md").read_text())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in gym.registry if name.startswith("StratEnv/")])
+def test_every_registered_id_is_solved_and_ends_in_a_report(cli, name):
+    assert cli("solve", "--env", name, "--set", "horizon=12")[0] == 0
+    flags = ["--learners", "rrm,best-fixed", "--seeds", 2, "--set", "horizon=12", "--out", "out"]
+    assert cli("compare", "--env", name, *flags)[0] == 0
+    assert "<img" in Path("out/report.html").read_text()

@@ -138,7 +138,7 @@ def test_a_range_of_reaches_applies_to_groups_that_have_their_own(run):
         (f"{DATA} --reach 25 --false-accept 2 --set loss.false_accept=3", "--false-accept and --set loss.false_accept"),
         (f"{DATA} --reach 25 --set scenario=other.toml", "--data and --set scenario"),
         ("solve --env Mixed-v0 --missing 0", "needs --data"),
-        ("solve --env Linear-v0 --current 0", "not for Linear-v0"),
+        ("solve --env Linear-v0 --current 0", "not for linear rules"),
     ],
 )
 def test_a_mistake_exits_with_2_and_its_cause(run, command, message):

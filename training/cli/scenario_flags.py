@@ -52,9 +52,9 @@ class ScenarioFlags(LossFlags, TableFlags):
         ),
     ] = None
     plugin: Plugins = None
-    features: Annotated[str | None, column("Linear-v0: the feature columns, with commas. By default all.")] = None
-    mutable: Annotated[str | None, column("Linear-v0: those that can be gamed. By default all.")] = None
-    ignore: Annotated[str | None, column("Linear-v0: columns to leave out.")] = None
+    features: Annotated[str | None, column("Linear rules: the feature columns, with commas. By default all.")] = None
+    mutable: Annotated[str | None, column("Linear rules: those that can be gamed. By default all.")] = None
+    ignore: Annotated[str | None, column("Linear rules: columns to leave out.")] = None
     reach: Annotated[str | None, _span("The most by which anyone will move the score.")] = None
     rational: Annotated[str | None, _span("The share who move exactly onto the threshold.")] = None
     noisy: Annotated[str | None, _span("The share who misjudge it.")] = None
@@ -129,7 +129,7 @@ class ScenarioFlags(LossFlags, TableFlags):
             raise ValueError("say who the agents are, with --env ID, --scenario FILE or --data FILE")
         if LINEAR in [kind_of(find_spec(env_id)) for env_id in ids]:
             return ids, self._linear(keywords)
-        self.refuse(_COLUMN_LISTS, "is for Linear-v0")
+        self.refuse(_COLUMN_LISTS, "is for linear rules")
         if self.data is None:
             of_a_table = ("score", "label", "lower_is_better", *self.table_options, *self.amount_columns)
             self.refuse(of_a_table, "is about a table, so it needs --data")
@@ -183,9 +183,9 @@ class ScenarioFlags(LossFlags, TableFlags):
         return replace(scenario, thresholds=range_with_best_rule(edit_scenario(scenario, behaviour)))
 
     def _linear(self, keywords: dict[str, Any]) -> dict[str, Any]:
-        self.refuse(("scenario", "score", "lower_is_better", "write_scenario", *_BEHAVIOUR), "is not for Linear-v0")
+        self.refuse(("scenario", "score", "lower_is_better", "write_scenario", *_BEHAVIOUR), "is not for linear rules")
         if self.has_ranges:
-            raise ValueError("ranges for the behaviour are not for Linear-v0")
+            raise ValueError("ranges for the behaviour are not for linear rules")
         named = {"file": self.data, "label": self.label} | self.table_options
         named |= {"amounts": self.amount_columns or None}
         given = named | {name: getattr(self, name) for name in _COLUMN_LISTS}

@@ -131,7 +131,7 @@ def _findings(flags: SolveFlags, terms: Terms) -> Findings:
 
 
 def _linear_rule(flags: SolveFlags, task: Task) -> Findings:
-    flags.refuse(_OF_A_CUTOFF, "is not for Linear-v0")
+    flags.refuse(_OF_A_CUTOFF, "is not for linear rules")
     if "problem" in task.keywords:  # making the environment would tabulate it for nothing
         return linear_findings(task.keywords["problem"], *flags.amounts)
     task.inner.reset(seed=flags.seed)

@@ -21,7 +21,10 @@ def schedules_plot(
     schedules: Mapping[str, Schedule], scenario: Scenario, file_format: str, reward: str = "reward"
 ) -> bytes:
     """Draws a column for each schedule, all on the same axes. `reward` says what the rewards are."""
-    shares = {cohort.name or "everyone": cohort.share for cohort in scenario.game.cohorts}
+    # The schedules say which groups are told apart, since hidden segments are groups of the scenario alone.
+    of_scenario = {cohort.name: cohort.share for cohort in scenario.game.cohorts}
+    groups = [name for name in score_changes(next(iter(schedules.values()))) if name in of_scenario]
+    shares = {name: of_scenario[name] for name in groups} or {"everyone": 1.0}
     largest = sorted(shares, key=lambda name: -shares[name])[:_MOST_GROUPS]
     looks = {name: style.line(at) | {"marker": ""} for at, name in enumerate(sorted(largest, key=list(shares).index))}
     with style.new_figure(0.8 + 2.7 * len(schedules), 6.2) as figure:
@@ -43,7 +46,7 @@ def schedules_plot(
         for axes, label in zip(grid[:, 0], ("threshold", reward, change), strict=True):
             axes.set_ylabel(label)
             axes.ticklabel_format(axis="y", useOffset=False)
-        if scenario.game.group_names:
+        if groups:
             title = f"The {len(looks)} largest of {len(shares)} groups" if len(looks) < len(shares) else None
             figure.legend(lines, list(map(style.short, looks)), loc="outside lower center", ncols=4, title=title)
         if is_fico(scenario):
