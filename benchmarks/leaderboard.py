@@ -62,7 +62,7 @@ BUDGETS = {
         "blind": Budget(),
         "edge-ppo": Budget(training_seeds=5, shared="everything", separate=("credit-scores",)),
     },
-    "features": {"ppo": Budget(), "sac": Budget(15_000)},
+    "features": {"ppo": Budget(training_seeds=3), "sac": Budget()},
     "classic": dict.fromkeys(("ppo", "schedule-search", "a2c", "dqn", "sac", "td3"), Budget(training_seeds=3))
     | {"recurrent-ppo": Budget(40_000, training_seeds=3)},
 }

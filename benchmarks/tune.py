@@ -26,12 +26,7 @@ from strat_env.training.store.outputs import write_file
 ROOT = Path(__file__).parent.parent
 TUNING_SEED, EPISODES = 1000, 40
 THRESHOLD_IDS = ["Mixed-v0", "Fico-v0", "Lagged-v0", "Unknown-v0"]
-DRAWN_LINEAR_IDS = ["Causal-v0", "Credit-v0"]
-LINEAR_IDS = {
-    "ppo": ["Linear-v0", *DRAWN_LINEAR_IDS],
-    "sac": ["Linear-v0", *DRAWN_LINEAR_IDS],
-    "zeroth-order": ["Linear-v0"],
-}
+LINEAR_IDS = {"ppo": ["Linear-v0"], "sac": ["Linear-v0"], "zeroth-order": ["Linear-v0"]}
 RATES = {"ppo": 1e-3, "a2c": 1e-3, "recurrent-ppo": 2e-3, "sac": 2e-3, "td3": 1e-3, "dqn": 1e-3}
 
 
@@ -41,8 +36,6 @@ def grid(name: str, env: str) -> dict[str, list[Any]]:
     if name == "zeroth-order":
         return {"radius": [0.15, 0.3, 0.8], "step": [2.0, 6.0, 18.0], "decay": [0.3, 0.8]}
     rates = {"learning_rate": [RATES[name], 3 * RATES[name]]}
-    if env == "Credit-v0" or (env == "Causal-v0" and name == "sac"):  # these trainings cost the most
-        return rates
     return {"gamma": [0.8, 0.95] if env == "Lagged-v0" else [0.0, 0.5]} | rates
 
 
