@@ -11,7 +11,7 @@ LOWEST := build/lowest
 run: install
 	$(BIN)/strat-env compare --env Fico-v0 --learners $(LEARNERS) --training-seeds 3 --jobs 2
 
-# The suites open and features, in about an hour on two cores. It goes on from build/leaderboard, so delete that
+# The suites open and features, which take hours on two cores. It goes on from build/leaderboard, so delete that
 # after a change of code.
 leaderboard: install
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/leaderboard.py

@@ -14,7 +14,6 @@ from strat_env.training import leaderboard
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = [page for page in PAGES if {"python", "sh"} & dict(blocks(page)).keys() and page.parent.name != "tutorials"]
-LONG = ("comparing", "rl", "data", "benchmark", "fitting", "models", "oracle", "baselines")
 
 
 def name_of(page):
@@ -22,9 +21,8 @@ def name_of(page):
 
 
 @pytest.mark.filterwarnings("ignore:too few training seeds")
-@pytest.mark.parametrize(
-    "page", [pytest.param(one, marks=[pytest.mark.slow] * (one.stem in LONG)) for one in EXAMPLES], ids=name_of
-)
+@pytest.mark.parametrize("page", EXAMPLES, ids=name_of)
+@pytest.mark.slow
 def test_the_examples_run_and_print_numbers_that_are_not_nan(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

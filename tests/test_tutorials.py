@@ -86,6 +86,7 @@ def true_outcome(cutoff, gain, loss):
     return accepted @ (gain * repays - loss * (1 - repays)), accepted.sum()
 
 
+@pytest.mark.slow
 def test_cut_off(follow):
     tutorial = follow("cut-off")
     stated, fitted, limited = map(int, re.findall(r"Recommended cut-off: (\d+)", tutorial.printed))

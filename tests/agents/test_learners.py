@@ -53,6 +53,7 @@ def test_gradient_ends_within_half_a_bin_of_the_stable_point(scenario):
 
 
 @pytest.mark.parametrize("name", CATALOGUE["threshold"])
+@pytest.mark.slow
 def test_defaults_do_not_depend_on_the_scores_units(name):
     population = Population(stats.norm(600, 30), stats.norm(690, 30))
     scaled = gaussian(Noisy(27), population=population, thresholds=(510, 870), cost=PowerCost.with_reach(90))
@@ -61,6 +62,7 @@ def test_defaults_do_not_depend_on_the_scores_units(name):
 
 
 @pytest.mark.parametrize("name", CATALOGUE["threshold"])
+@pytest.mark.slow
 def test_every_learner_heeds_the_loss(name):
     still = gaussian((NonStrategic(), 0.9), (Noisy(0.1), 0.1), cost=PowerCost(10))
     lax, strict = (play(name, scenario=replace(still, loss=loss), horizon=30) for loss in (Loss(1, 6), Loss(6, 1)))
@@ -68,6 +70,7 @@ def test_every_learner_heeds_the_loss(name):
 
 
 @pytest.mark.parametrize("name", CATALOGUE["threshold"])
+@pytest.mark.slow
 def test_every_learner_plays_a_table_alike_whichever_way_its_score_runs(name):
     scores, labels = rows()
     population = TablePopulation(-scores, labels, lower_is_better=True)

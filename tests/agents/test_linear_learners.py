@@ -64,6 +64,7 @@ def test_gradient_takes_one_step_down_the_loss_of_each_sample():
     assert learner.recommend() == pytest.approx(before - 0.3 * slope_of_the_loss(before, later, 1 / 200))
 
 
+@pytest.mark.slow
 def test_gradient_comes_to_rest_where_retraining_does():
     table = {"responses": [{"type": "shift", "epsilon": 0.2}], "sample_size": None, "horizon": 200}
     sample = make("Linear-v0", observation="sample", sample_size=300).reset(seed=0)[0]

@@ -47,6 +47,7 @@ def test_of_two_local_minima_the_better_is_found():
 
 
 @pytest.mark.parametrize("scenario", [preset("Fico-v0"), mixed(0.3), gaussian(Noisy(0.3))])
+@pytest.mark.slow
 def test_retraining_ends_where_retraining_on_a_fine_grid_does(scenario):
     solution, grid = solve(scenario), np.linspace(*scenario.thresholds, 801)
     path = [solution.naive_threshold]

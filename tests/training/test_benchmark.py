@@ -155,6 +155,7 @@ def test_names_stay_text_and_every_link_of_the_page_leads_somewhere(folder):
     assert len(links) > 6 * 3 and all(f'id="{link}"' in page for link in links)
 
 
+@pytest.mark.slow
 def test_a_second_run_plays_only_what_is_missing_or_failed(folder, tmp_path, monkeypatch):
     out, calls, real = shutil.copytree(folder, tmp_path / "copy"), [], workers.play
     min(out.glob("parts/*.npz"), key=lambda part: part.stat().st_size).unlink()
@@ -259,6 +260,7 @@ def test_the_switch_plays_the_best_model_free_learner_of_each_task():
     assert chosen == best.to_dict() == switch_of(shipped_scorecard("small"))
 
 
+@pytest.mark.slow
 def test_a_fresh_run_records_its_seed_and_stands_only_beside_its_own_worlds(cli, folder, tmp_path, monkeypatch):
     monkeypatch.setattr("strat_env.training.report.world_plot.world_plot", lambda *_: b"")
     command = ("benchmark", "--suite", "small", "--learners", "rrm,naive", "--seeds", 2, "--fresh", "--out", "fresh")

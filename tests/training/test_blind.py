@@ -17,6 +17,7 @@ def policy(tmp_path_factory):
     return train("Unknown-v0", "blind", out=tmp_path_factory.mktemp("blind"), steps=20_480, keywords=BRIEF)
 
 
+@pytest.mark.slow
 def test_it_reads_the_first_observation_and_so_beats_any_one_schedule(policy):
     keywords = BRIEF | {"schedule-search.steps": 20_480}
     regret = compare("Unknown-v0", [policy, "schedule-search"], keywords=keywords, seeds=30).summary
@@ -44,6 +45,7 @@ def test_it_finds_the_ladder_of_climb(tmp_path):
 
 
 @pytest.mark.parametrize("keywords", [{"actions": "discrete"}, {"scenario": grouped(), "per_group": True}, HIDDEN])
+@pytest.mark.slow
 def test_it_comes_near_the_optimum_under_every_layout(keywords):
     summary = compare("Mixed-v0", "blind", keywords=keywords | {"horizon": 2, "blind.steps": 2560}, seeds=2).summary
     assert (summary.track[0], summary.mean_regret[0] < 0.04) == ("trained", True)

@@ -87,6 +87,7 @@ def test_a_score_that_runs_the_wrong_way_is_warned_of_until_the_flag_is_given(ru
     assert (json.loads(out)["optimal_threshold"], errors) == (pytest.approx(1 - upright["optimal_threshold"]), "")
 
 
+@pytest.mark.slow
 def test_compare_prints_the_ranking_and_a_command_that_repeats_it(run):
     status, out, _ = run("compare --env Fico-v0 --learners naive,rrm --set horizon=9 --set sample_size=none --out a")
     assert status == 0

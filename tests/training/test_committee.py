@@ -29,6 +29,7 @@ def page_of(fitted, **changes):
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
+@pytest.mark.slow
 def test_the_page_stands_alone_fits_any_screen_and_prints_on_two_sheets(fitted, tmp_path):
     path = tmp_path / "report.html"
     path.write_text(page_of(fitted), encoding="utf-8")

@@ -65,6 +65,7 @@ def test_a_threshold_for_each_group_is_scored_against_each_groups_optimum():
 
 
 @pytest.mark.parametrize("lower_is_better", [False, True])
+@pytest.mark.slow
 def test_the_report_names_the_groups_that_a_learner_harmed(tmp_path, lower_is_better):
     sign, rng = -1 if lower_is_better else 1, np.random.default_rng(0)
     labels = rng.integers(2, size=200)

@@ -33,6 +33,7 @@ def folder(tmp_path_factory):
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
 @pytest.mark.parametrize("width", [360, 1280])
+@pytest.mark.slow
 def test_the_page_stands_alone_fits_the_screen_and_goes_down_to_single_seeds(folder, tmp_path, width):
     alone = shutil.copy(folder / "report.html", tmp_path)
     with sync_playwright() as playwright:

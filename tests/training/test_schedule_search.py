@@ -13,6 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:too few", "ignore:these files we
 BRIEF = {"steps": 8000, "keywords": {"horizon": 5}}
 
 
+@pytest.mark.slow
 def test_it_finds_the_ladder_of_climb_from_sampled_rewards(tmp_path):
     policy = train("Climb-v0", "schedule-search", out=tmp_path, steps=400_000)
     episode = run_episode(make("Climb-v0"), policy, 0)

@@ -50,6 +50,7 @@ def test_the_rewards_that_are_recorded_are_those_that_were_paid():
     assert episodes.reference_reward.to_numpy() == pytest.approx(episodes.mean_regret - episodes.mean_risk)
 
 
+@pytest.mark.slow
 def test_a_subclass_is_ranked_by_its_own_reward_and_every_numeric_key_is_kept(tmp_path):
     learners = {"safe": Constant(1.4), "cheap": Constant(0.4), "best-fixed": "best-fixed"}
     results = compare("Taxed-v0", learners, grid={"target": [0.25, 0.6]}, jobs=2, out=tmp_path, **SHORT)
@@ -117,6 +118,7 @@ def test_users_ids_are_listed_and_others_are_not():
 
 
 @pytest.mark.parametrize("name", ["Taxed-v0", "Closed-v0", "Short-v0", "Stacked-v0", "Dial-v0"])
+@pytest.mark.slow
 def test_a_users_id_trains_on_its_own_reward(name, tmp_path):
     policy = train(name, "ppo", out=tmp_path, **SMALL)
     task = task_of(name)
