@@ -19,6 +19,7 @@ def play(learner, name="Noisy-v0", seed=0, **keywords):
 
 
 @pytest.mark.parametrize("name", CATALOGUE["threshold"])
+@pytest.mark.slow
 def test_every_threshold_learner_keeps_the_contract(name):
     assert check_learner(make_learner(name)) is None
 

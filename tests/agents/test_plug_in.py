@@ -9,6 +9,8 @@ from strat_env import Loss, Noisy, Population, PowerCost, Rational
 from strat_env.agents import Knowledge, Rules, make_learner, run_episode
 from strat_env.estimation.report_model import CELL, CENTRES, Mixture, histograms, reports_cdf
 
+pytestmark = pytest.mark.slow
+
 SCENARIO = gaussian(*ALL_THREE, loss=Loss(2, 1))
 # The same, in shares of its range.
 MIXTURE = Mixture(reach=1 / 4, sigma=0.2 / 4, rational=0.4, noisy=0.4)
