@@ -35,8 +35,7 @@ def grid(name: str, env: str) -> dict[str, list[Any]]:
         return {"arms": [5, 8, 12], "span": [0.8, 1.6, 2.4], "exploration": [0.3, 1.0]}
     if name == "zeroth-order":
         return {"radius": [0.15, 0.3, 0.8], "step": [2.0, 6.0, 18.0], "decay": [0.3, 0.8]}
-    rates = {"learning_rate": [RATES[name], 3 * RATES[name]]}
-    return {"gamma": [0.8, 0.95] if env == "Lagged-v0" else [0.0, 0.5]} | rates
+    return {"gamma": [0.8, 0.95] if env == "Lagged-v0" else [0.0, 0.5], "learning_rate": [RATES[name], 3 * RATES[name]]}
 
 
 def score(name: str, env: str, candidate: dict[str, Any]) -> float:
